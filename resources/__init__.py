@@ -1,0 +1,1 @@
+"""Presets, samples, trained priors and the icon."""
