@@ -1,0 +1,54 @@
+"""What a header may claim. Readers check it before they take any memory."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from restorer.model.errors import InputError
+
+MAX_PICTURE_PIXELS = 1_000_000_000
+MAX_TEXT_BYTES = 2**29
+MAX_LOADED_BYTES = 2**34
+MAX_LAZY_BYTES = 2**44
+MAX_AXES = 5
+# No deflate stream unpacks to more than this many times its length.
+DEFLATE_RATIO = 1032
+
+
+def describe(shape: Sequence[int]) -> str:
+    return " × ".join(map(str, shape))
+
+
+def check_array(shape: Sequence[int], dtype: DTypeLike, *, lazy: bool = False) -> int:
+    """Refuse an array that is empty, not numeric or too large, and return its size in bytes."""
+    dtype = np.dtype(dtype)
+    if dtype.kind not in "biufc":
+        raise InputError(f"it holds values of type {dtype}, not plain numbers")
+    if any(side <= 0 for side in shape):
+        raise InputError(f"it is empty: its array has the shape {describe(shape)}")
+    size = math.prod(map(int, shape)) * dtype.itemsize
+    limit = MAX_LAZY_BYTES if lazy else MAX_LOADED_BYTES
+    if size > limit:
+        raise InputError(
+            f"its header claims {describe(shape)} values ({size / 2**30:,.1f} GiB), over the limit"
+            f" of {limit // 2**30:,} GiB for a file read {'in pieces' if lazy else 'whole'}"
+        )
+    return size
+
+
+def check_picture(height: int, width: int) -> None:
+    if height * width > MAX_PICTURE_PIXELS:
+        raise InputError(
+            f"its header claims {width} × {height} pixels, over the limit of"
+            f" {MAX_PICTURE_PIXELS:,} for this format"
+        )
+
+
+def check_length(needed: int, present: int) -> None:
+    if needed > present:
+        raise InputError(
+            f"it is truncated: its header calls for at least {needed:,} bytes,"
+            f" and there are {present:,}"
+        )
