@@ -3,6 +3,7 @@
 from restorer.files.atomic import atomic
 from restorer.files.families import FORMATS, SUFFIXES, suffix_of
 from restorer.files.lazy import LazyArray
+from restorer.files.matrix import read_matrix
 from restorer.files.reading import read, split_part
 from restorer.files.writing import output_suffix, write
 
@@ -13,6 +14,7 @@ __all__ = [
     "atomic",
     "output_suffix",
     "read",
+    "read_matrix",
     "split_part",
     "suffix_of",
     "write",

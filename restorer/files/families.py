@@ -5,7 +5,17 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from restorer.files import npy, photo, png, tiff_read, tiff_write
+from restorer.files import (
+    fits,
+    mat,
+    npy,
+    photo,
+    png,
+    table_read,
+    table_write,
+    tiff_read,
+    tiff_write,
+)
 from restorer.files.layout import Output, Source
 from restorer.model.errors import InputError
 from restorer.model.scan import Scan
@@ -56,10 +66,42 @@ FAMILIES = (
     Family(
         "npz", "npz or zip", (".npz",), rb"PK\x03\x04", npy.read_archive, ".npy", has_parts=True
     ),
-    # MORE
+    Family(
+        "fits",
+        "FITS",
+        (".fits", ".fit", ".fts", ".fz", ".fits.fz", ".fits.gz", ".fit.gz"),
+        rb"SIMPLE  =",
+        fits.read,
+        result=".fits",
+        only_read=(".fz", ".fits.fz", ".fits.gz", ".fit.gz"),
+        write=fits.write,
+        refusal=fits.refusal,
+        has_parts=True,
+    ),
+    Family(
+        "mat",
+        "MAT",
+        (".mat",),
+        # Versions 5 to 7.3, and version 4, which begins with a small code for its type.
+        rb"MATLAB \d\.\d MAT-file|.{124}(\0[\x01\x02]IM|\x01\0MI)|([\0-\x34]\0\0\0|\0\0[\x03\x04].).{8}[\0\x01]\0\0[\0\x01]",
+        mat.read,
+        write=mat.write,
+        refusal=mat.refusal,
+        holds_complex=True,
+        has_parts=True,
+    ),
+    Family(
+        "table",
+        "a text table",
+        (".csv", ".tsv", ".txt", ".dat", ".asc", ".xy", ".dpt", ".prn"),
+        None,
+        table_read.read,
+        write=table_write.write,
+        refusal=table_write.refusal,
+    ),
 )
 SUFFIXES = tuple(suffix for family in FAMILIES for suffix in family.suffixes)
-FORMATS = ("tif", "png", "npy")
+FORMATS = ("tif", "png", "fits", "npy", "mat", "csv", "tsv", "txt")
 
 
 def suffix_of(name: str) -> str | None:

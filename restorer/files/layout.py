@@ -93,9 +93,23 @@ def bare_axes(shape: Sequence[int]) -> str:
     """The axes of an array that came with no names for them."""
     if not 0 < len(shape) <= MAX_AXES:
         raise InputError(f"it has {len(shape)} axes ({describe(shape)}), and 1 to 5 can be used")
-    if len(shape) == 4 and shape[-1] <= 4:
-        return "ZYXC"
+    # No real volume is four pixels wide.
+    if len(shape) in (3, 4) and shape[-1] <= 4 < min(shape[-3:-1]):
+        return "ZYXC"[-len(shape) :]
     return AXES if len(shape) == MAX_AXES else "TZYX"[-len(shape) :]
+
+
+def bare_scan(data: Sliceable) -> Scan:
+    axes = bare_axes(data.shape)
+    return Scan(as_data(data), axes, colour=axes.endswith("C") and data.shape[-1] == 3)
+
+
+def even_step(x: NDArray[Any]) -> float | None:
+    """The step of coordinates that are evenly spaced, but for the rounding of their digits."""
+    if len(x) < 2 or not np.isfinite(x).all() or x[0] == x[-1]:
+        return None
+    even, step = np.linspace(x[0], x[-1], len(x), retstep=True)
+    return float(step) if np.abs(x - even).max() <= 0.02 * abs(step) else None
 
 
 def storable(dtype: np.dtype[Any]) -> np.dtype[Any]:

@@ -7,7 +7,7 @@ from typing import IO, Any
 import numpy as np
 from numpy.lib import format as npy_format
 
-from restorer.files.layout import Output, Source, as_data, bare_axes
+from restorer.files.layout import Output, Source, bare_scan
 from restorer.files.lazy import pieces, stored
 from restorer.files.limits import DEFLATE_RATIO, check_array, check_length
 from restorer.model.errors import InputError
@@ -29,9 +29,8 @@ def read(source: Source) -> Scan:
     with source.path.open("rb") as file:
         shape, fortran, dtype = _header(file, lazy=source.lazy)
         offset = file.tell()
-    axes = bare_axes(shape)
     data = stored(source.path, offset, shape[::-1] if fortran else shape, dtype)
-    return Scan(as_data(data.arranged(range(len(shape))[::-1]) if fortran else data), axes)
+    return bare_scan(data.arranged(range(len(shape))[::-1]) if fortran else data)
 
 
 def load_archive(source: Source) -> Any:
@@ -56,8 +55,7 @@ def load_archive(source: Source) -> Any:
 
 
 def read_archive(source: Source) -> Scan:
-    data = dense(load_archive(source))
-    return Scan(data, bare_axes(data.shape))
+    return bare_scan(dense(load_archive(source)))
 
 
 def dense(matrix: Any) -> Any:

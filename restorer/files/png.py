@@ -1,6 +1,7 @@
 """PNG. libpng does the pixels, since Pillow drops 16-bit colour to 8 bits."""
 
 import json
+import logging
 import struct
 import zlib
 from collections.abc import Iterator
@@ -16,6 +17,9 @@ from restorer.files.layout import Output, Source, density, picture, upright, wit
 from restorer.files.limits import DEFLATE_RATIO, check_length, check_picture, describe
 from restorer.model.errors import InputError
 from restorer.model.scan import Scan
+
+# libpng remarks on how imagecodecs calls it and on harmless chunks. Real faults are raised.
+logging.getLogger("imagecodecs").addFilter(lambda note: "PNG warning" not in note.getMessage())
 
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _GREY, _PALETTE = 0, 3

@@ -33,7 +33,7 @@ def read(path: str | os.PathLike[str], *, lazy: bool = False) -> Scan:
     """
     source = Source(*split_part(path), lazy)
     with explained(source.path):
-        family = _identified(source)
+        family = identified(source)
         scan = family.read(source)
         lazy = lazy and family.name in ("tif", "npy", "fits")
         return replace(
@@ -64,14 +64,15 @@ def explained(path: Path) -> Iterator[None]:
         raise InputError(f"Cannot read {path}: {cause}.") from error
 
 
-def _identified(source: Source) -> Family:
+def identified(source: Source) -> Family:
     """The family that the name gives, provided that the content agrees."""
     with source.path.open("rb") as file:
         start = file.read(128)
     if not start:
         raise InputError("the file is empty")
     named = family_of(source.path.name)
-    if not named.recognises(start):
+    zipped = source.path.suffix.lower() == ".gz" and start.startswith(b"\x1f\x8b")
+    if not (zipped or named.recognises(start)):
         for actual in FAMILIES:
             if actual.recognises(start):
                 raise InputError(

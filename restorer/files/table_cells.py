@@ -1,0 +1,173 @@
+"""The cells of a text table: how lines split, and what number a cell means."""
+
+import csv
+import re
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+import numpy as np
+from numpy.typing import NDArray
+
+from restorer.model.errors import InputError
+
+SPACES = " "
+# In order of precedence: a comma or a space can also stand inside a number.
+_SEPARATORS = ("\t", ";", "|", ",", SPACES)
+COMMENT_MARKS = ("#", "%", "//", "!")
+NUMBER, TIME, TEXT, EMPTY = "n", "d", "t", "e"
+
+_MISSING = {"", "-", "--", "---", "—", "–", "?", ".", "na", "n/a", "n.a.", "nan", "-nan", "+nan"}
+_MISSING |= {"null", "none", "<na>", "#n/a", "#nv", "#div/0!", "#value!", "#num!", "\\n"}
+_GROUP_MARKS = " '’\u00a0\u202f\u2009"
+
+
+def _number_pattern(decimal: str, group: str) -> re.Pattern[str]:
+    whole = rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{group}{_GROUP_MARKS}][0-9]{{3}})+)"
+    mantissa = rf"(?:{whole}(?:[{decimal}][0-9]+)?|[{decimal}][0-9]+)"
+    bare_point = r"|[0-9]+\." if decimal == "." else ""
+    return re.compile(rf"[-+−]?(?:(?:{mantissa}{bare_point})(?:[eEdD][-+−]?[0-9]+)?|(?i:inf))")
+
+
+_PATTERNS = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
+_TO_PLAIN = {
+    decimal: str.maketrans(f"{decimal}−dD", ".-ee", group + _GROUP_MARKS)
+    for decimal, group in (".,", ",.")
+}
+_TIME = re.compile(r"\d{1,4}([-/.])\w{1,3}\1\d{1,4}([T ,].*)?|\d+:\d\d.*|\d{4}-\d\d|.*\b\d{4}\b.*")
+_CLOCK = re.compile(r"(\d+):(\d\d)(?::(\d\d(?:\.\d+)?))?")
+_MONTH = re.compile(r"(?i)\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)")
+# What a cell looks like when its line was split at the wrong mark.
+_MISSPLIT = re.compile(r"\d[\t;|, ]+[-+]?\d|\d[;,|]$|^[;,|]")
+_SPACED_CELL = re.compile(r'"([^"]*)"(?!\S)|(#\s.*|\S+)')
+
+
+def split(line: str, separator: str) -> list[str]:
+    if separator == SPACES:
+        if '"' not in line and "#" not in line:
+            return line.split()
+        return [quoted or bare for quoted, bare in _SPACED_CELL.findall(line)]
+    if '"' not in line:
+        return line.split(separator)
+    return next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+
+
+def joined(cells: Sequence[str], separator: str) -> str:
+    def quoted(cell: str) -> str:
+        plain = separator not in cell and '"' not in cell
+        remark = separator == SPACES and cell.startswith("# ")
+        return cell if plain or remark else '"' + cell.replace('"', '""') + '"'
+
+    return separator.join(map(quoted, cells))
+
+
+def kind(cell: str) -> str:
+    cell = cell.strip()
+    if _PATTERNS["."].fullmatch(cell) or _PATTERNS[","].fullmatch(cell):
+        return NUMBER
+    if cell.lower() in _MISSING:
+        return EMPTY
+    # A year alone makes no date: it needs a month beside it.
+    if _TIME.fullmatch(cell) and (
+        re.match(r"\d+(:\d\d|([-/.])\w+\2\d|-\d\d$)", cell) or _MONTH.search(cell)
+    ):
+        return TIME
+    return TEXT
+
+
+def is_comment(line: str) -> bool:
+    return line.lstrip().startswith(COMMENT_MARKS) and not line.startswith("#N/A")
+
+
+def separator_of(lines: Sequence[str]) -> str:
+    """The separator under which the most lines are rows of numbers."""
+    filled = [line for line in lines if line.strip() and not is_comment(line)]
+    sample = filled[:: max(1, len(filled) // 300)]
+    rows = {mark: [split(line, mark) for line in sample] for mark in _SEPARATORS}
+    merits = {mark: [_merit(cells, mark) for cells in rows[mark]] for mark in _SEPARATORS}
+    best = max(_SEPARATORS, key=lambda mark: sum(merits[mark]))
+
+    def widths(mark: str) -> set[int]:
+        return {len(cells) for cells, merit in zip(rows[mark], merits[mark], strict=True) if merit}
+
+    # Tabs that only line columns up come in runs of any length.
+    aligned = best == "\t" and len(widths("\t")) > 1 and len(widths(SPACES)) == 1
+    return SPACES if aligned and sum(merits[SPACES]) == sum(merits[best]) else best
+
+
+def _merit(cells: list[str], separator: str) -> int:
+    kinds = [kind(cell) for cell in cells]
+    values = kinds.count(NUMBER) + kinds.count(TIME)
+    for cell, what in zip(cells, kinds, strict=True):
+        doubtful = what == TEXT or (what == NUMBER and separator == ",")
+        if doubtful and _MISSPLIT.search(cell.strip()) and not _PATTERNS["."].fullmatch(cell):
+            return 0
+        if what == NUMBER and separator == "," and " " in cell.strip():
+            return 0
+    return 2 if values > 1 else values * (1 if TEXT not in kinds or len(cells) == 2 else 0)
+
+
+def decimal_marks(columns: Sequence[Sequence[str]], separator: str, lines: Sequence[int]) -> str:
+    """Each column's decimal mark: from its own cells, else from the other columns'."""
+    possible = [
+        [mark for mark, pattern in _PATTERNS.items() if all(map(pattern.fullmatch, filled))]
+        for filled in ([cell for cell in column if cell] for column in columns)
+    ]
+    certain = {marks[0] for marks in possible if len(marks) == 1}
+    chosen = ""
+    for column, marks in zip(columns, possible, strict=True):
+        marked = [(n, cell) for n, cell in zip(lines, column, strict=True) if {*cell} & {*".,"}]
+        if not marks:
+            line, cell = next((n, c) for n, c in marked if not _PATTERNS["."].fullmatch(c))
+            raise InputError(
+                f'line {line} has "{cell}", and its column has decimal points too.'
+                " Use one decimal mark throughout"
+            )
+        if len(marks) == 1 or len(certain) == 1:
+            chosen += marks[0] if len(marks) == 1 else next(iter(certain))
+        else:
+            chosen += _undecided_mark(marked, sum(map(bool, column)), separator)
+    return chosen
+
+
+def _undecided_mark(marked: list[tuple[int, str]], filled: int, separator: str) -> str:
+    """The mark of a column in which every point or comma has just three digits after it."""
+    if not marked:
+        return "."
+    line, cell = marked[0]
+    mark = "," if "," in cell else "."
+    if mark == "." and (separator != ";" or len(marked) == filled):
+        return mark
+    if mark == "," and (separator == ";" or (separator != "," and len(marked) == filled)):
+        return mark
+    raise InputError(
+        f'line {line} has "{cell}", in which "{mark}" may mark either decimals or thousands.'
+        " Save the table with decimal points and no thousands marks"
+    )
+
+
+def numbers(column: Sequence[str], decimal: str) -> NDArray[np.float64]:
+    return np.array([float(plain(cell, decimal)) if cell else np.nan for cell in column])
+
+
+def plain(cell: str, decimal: str) -> str:
+    """A number as programs spell it."""
+    return cell.translate(_TO_PLAIN[decimal])
+
+
+def seconds(column: Sequence[str]) -> NDArray[np.float64] | None:
+    """Seconds since the first row, for ISO dates and clock times. Other dates are ambiguous."""
+    clocks = [clock for cell in column if (clock := _CLOCK.fullmatch(cell))]
+    if len(clocks) == len(column):
+        times = np.array([[float(part or 0) for part in c.groups()] for c in clocks]) @ [
+            3600,
+            60,
+            1,
+        ]
+        times = np.unwrap(times, period=86_400)
+    else:
+        try:
+            stamps = [datetime.fromisoformat(cell) for cell in column]
+        except ValueError:
+            return None
+        times = np.array([s.replace(tzinfo=s.tzinfo or UTC).timestamp() for s in stamps])
+    return np.asarray(times - times[0], np.float64)
