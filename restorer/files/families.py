@@ -83,7 +83,8 @@ FAMILIES = (
         "MAT",
         (".mat",),
         # Versions 5 to 7.3, and version 4, which begins with a small code for its type.
-        rb"MATLAB \d\.\d MAT-file|.{124}(\0[\x01\x02]IM|\x01\0MI)|([\0-\x34]\0\0\0|\0\0[\x03\x04].).{8}[\0\x01]\0\0[\0\x01]",
+        rb"MATLAB \d\.\d MAT-file|.{124}(\0[\x01\x02]IM|\x01\0MI)"
+        rb"|([\0-\x34]\0\0\0|\0\0[\x03\x04].).{8}[\0\x01]\0\0[\0\x01]",
         mat.read,
         write=mat.write,
         refusal=mat.refusal,

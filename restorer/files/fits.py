@@ -156,7 +156,8 @@ def _physical(raw: LazyArray, header: Any) -> tuple[LazyArray, tuple[float, floa
 
     limits = None
     if kind != "f":
-        ends = np.array([np.iinfo(raw.dtype).min, np.iinfo(raw.dtype).max]) * float(scale) + zero
+        storable_range = np.iinfo(raw.dtype.name)
+        ends = np.array([storable_range.min, storable_range.max]) * float(scale) + zero
         limits = float(ends.astype(dtype).min()), float(ends.astype(dtype).max())
     return raw.mapped(convert, dtype), limits
 
@@ -226,10 +227,10 @@ def write(file: Path, output: Output) -> None:
 
     with warnings.catch_warnings(action="ignore"):
         header = fits.Header([("SIMPLE", True), ("BITPIX", bitpix), ("NAXIS", rank)])
-        header.extend([(f"NAXIS{n}", sides.get(n, 1)) for n in range(1, rank + 1)])
+        header.extend([(f"NAXIS{n}", sides.get(n, 1)) for n in range(1, rank + 1)], strip=False)
         header["EXTEND"] = True
         if flipped:
-            header.extend([("BSCALE", 1), ("BZERO", _sign_offset(on_disk))])
+            header.extend([("BSCALE", 1), ("BZERO", _sign_offset(on_disk))], strip=False)
         for card in _carried_header(output, numbers).cards:
             header.append(card, useblanks=False, end=True)
         if output.recipe:

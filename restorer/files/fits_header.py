@@ -31,9 +31,9 @@ def number(header: Any, key: str, default: float) -> float:
 
 def step(header: Any, world: int, pixel: int) -> float:
     """How far world axis `world` moves for one pixel along axis `pixel`."""
-    if f"CD{world}_{world}" in header or f"CD{world}_{pixel}" in header:
-        if f"PC{world}_{world}" not in header:
-            return number(header, f"CD{world}_{pixel}", 0)
+    has_matrix = f"CD{world}_{world}" in header or f"CD{world}_{pixel}" in header
+    if has_matrix and f"PC{world}_{world}" not in header:
+        return number(header, f"CD{world}_{pixel}", 0)
     turn = number(header, f"PC{world}_{pixel}", float(world == pixel))
     return turn * number(header, f"CDELT{world}", float(f"PC{world}_{world}" in header))
 

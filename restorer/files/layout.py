@@ -60,7 +60,7 @@ class Source:
             raise InputError(f"it holds no {what}")
         if self.part is None and len(evident) == 1:
             return choices[evident[0]]
-        if self.part in choices:
+        if self.part is not None and self.part in choices:
             return choices[self.part]
         names = list(choices)
         listed = ", ".join(names[:20]) + (", …" if len(names) > 20 else "")
@@ -115,7 +115,8 @@ def even_step(x: NDArray[Any]) -> float | None:
 def storable(dtype: np.dtype[Any]) -> np.dtype[Any]:
     """The type to write for values of this one, in formats with no booleans or half floats."""
     wider: dict[str, Any] = {"?": np.uint8, "e": np.float32, "g": np.float64}
-    return np.dtype(wider.get(dtype.char, dtype)).newbyteorder("=")
+    wide: np.dtype[Any] = np.dtype(wider.get(dtype.char, dtype))
+    return wide.newbyteorder("=")
 
 
 def microns(unit: object) -> float | None:

@@ -94,7 +94,7 @@ class LazyArray:
             wanted = np.array([kept[i] for i in box[axis]])
             around = range(wanted[0], wanted[-1] + 1)
             values = self.fetch((*box[:axis], around, *box[axis + 1 :]))
-            return values.take(wanted - around.start, axis)
+            return np.asarray(values.take(wanted - around.start, axis))
 
         return LazyArray(
             (*self.shape[:axis], len(kept), *self.shape[axis + 1 :]), self.dtype, fetch
@@ -111,7 +111,7 @@ class LazyArray:
                 mirrored = range(last - side[-1], last - side[0] + 1, side.step)
                 source[axis] = mirrored if axis in flipped else side
             values = np.flip(self.fetch(tuple(source)), tuple(flipped))
-            return values.transpose(*order, *dropped)[(..., *[0] * len(dropped))]
+            return values.transpose(*order, *dropped).reshape(tuple(map(len, box)))
 
         return LazyArray([self.shape[axis] for axis in order], self.dtype, fetch)
 

@@ -38,12 +38,8 @@ def check_array(shape: Sequence[int], dtype: DTypeLike, *, lazy: bool = False) -
     return size
 
 
-def check_picture(height: int, width: int) -> None:
-    if height * width > MAX_PICTURE_PIXELS:
-        raise InputError(
-            f"its header claims {width} × {height} pixels, over the limit of"
-            f" {MAX_PICTURE_PIXELS:,} for this format"
-        )
+def too_many_pixels() -> InputError:
+    return InputError(f"its header claims a size over the limit of {MAX_PICTURE_PIXELS:,} pixels")
 
 
 def check_length(needed: int, present: int) -> None:

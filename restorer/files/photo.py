@@ -1,5 +1,9 @@
 """JPEG, BMP and WebP, through Pillow. They are only read: results go to PNG or TIFF."""
 
+import threading
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -7,49 +11,57 @@ import numpy as np
 
 from restorer.files import exif
 from restorer.files.layout import INKS, Source, picture, upright, with_density
-from restorer.files.limits import check_length, check_picture
+from restorer.files.limits import MAX_PICTURE_PIXELS, check_length, too_many_pixels
 from restorer.model.errors import InputError
 from restorer.model.scan import Scan
 
 if TYPE_CHECKING:
-    from PIL.Image import Image
+    from PIL.ImageFile import ImageFile
 
-# The formats' own classes are used because `Image.open` refuses large pictures by a global limit.
+_PILLOW_LIMIT = threading.Lock()
+
+
+@contextmanager
+def _opened(source: Source, format: str) -> Iterator["ImageFile"]:
+    """Open a picture under our limit on its size. Pillow's is below what cameras make."""
+    from PIL import Image
+
+    with _PILLOW_LIMIT, warnings.catch_warnings(action="ignore"):
+        # Pillow warns at this many pixels, and refuses twice as many.
+        usual, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, MAX_PICTURE_PIXELS // 2
+        try:
+            with Image.open(source.path, formats=[format]) as image:
+                yield image
+        except Image.DecompressionBombError:
+            raise too_many_pixels() from None
+        finally:
+            Image.MAX_IMAGE_PIXELS = usual
 
 
 def read_jpeg(source: Source) -> Scan:
-    from PIL.JpegImagePlugin import JpegImageFile
-
-    with JpegImageFile(source.path) as image:
-        check_picture(image.height, image.width)
+    with _opened(source, "JPEG") as image:
         # Each block of 64 pixels takes a bit at least. libjpeg would fill in the rest with grey.
         check_length(image.height * image.width // 512, source.path.stat().st_size)
         return _scan(image)
 
 
 def read_bmp(source: Source) -> Scan:
-    from PIL.BmpImagePlugin import BmpImageFile
-
-    with BmpImageFile(source.path) as image:
-        check_picture(image.height, image.width)
+    with _opened(source, "BMP") as image:
         if image.tile[0].codec_name == "raw":
             check_length(image.height * image.width // 8, source.path.stat().st_size)
         return _scan(image)
 
 
 def read_webp(source: Source) -> Scan:
-    from PIL.WebPImagePlugin import WebPImageFile
-
     with source.path.open("rb") as file:
         check_length(8 + int.from_bytes(file.read(8)[4:], "little"), source.path.stat().st_size)
-    with WebPImageFile(source.path) as image:
-        check_picture(image.height, image.width)
-        if image.n_frames > 1:
+    with _opened(source, "WEBP") as image:
+        if getattr(image, "n_frames", 1) > 1:
             raise InputError("it is an animation. Save its frames as a TIFF stack")
         return _scan(image)
 
 
-def _scan(image: "Image") -> Scan:
+def _scan(image: "ImageFile") -> Scan:
     image.load()
     names = {"exif": "exif", "icc": "icc_profile", "xmp": "xmp"}
     metadata: dict[str, Any] = {k: image.info[v] for k, v in names.items() if image.info.get(v)}

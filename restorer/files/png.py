@@ -14,7 +14,13 @@ from numpy.typing import NDArray
 
 from restorer.files import exif
 from restorer.files.layout import Output, Source, density, picture, upright, with_density
-from restorer.files.limits import DEFLATE_RATIO, check_length, check_picture, describe
+from restorer.files.limits import (
+    DEFLATE_RATIO,
+    MAX_PICTURE_PIXELS,
+    check_length,
+    describe,
+    too_many_pixels,
+)
 from restorer.model.errors import InputError
 from restorer.model.scan import Scan
 
@@ -40,7 +46,8 @@ def read(source: Source) -> Scan:
     if b"IHDR" not in chunks:
         raise InputError("it is damaged: it has no PNG header")
     width, height, depth, kind = struct.unpack_from(">IIBB", chunks[b"IHDR"])
-    check_picture(height, width)
+    if height * width > MAX_PICTURE_PIXELS:
+        raise too_many_pixels()
     check_length(height * width * depth // 8 // DEFLATE_RATIO, len(content))
     if b"acTL" in chunks and int.from_bytes(chunks[b"acTL"][:4]) > 1:
         raise InputError("it is an animation. Save its frames as a TIFF stack")

@@ -3,7 +3,6 @@
 import csv
 import re
 from collections.abc import Sequence
-from datetime import UTC, datetime
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +16,8 @@ COMMENT_MARKS = ("#", "%", "//", "!")
 NUMBER, TIME, TEXT, EMPTY = "n", "d", "t", "e"
 
 _MISSING = {"", "-", "--", "---", "—", "–", "?", ".", "na", "n/a", "n.a.", "nan", "-nan", "+nan"}
-_MISSING |= {"null", "none", "<na>", "#n/a", "#nv", "#div/0!", "#value!", "#num!", "\\n"}
+_MISSING |= {"null", "none", "<na>", "\\n"}
+_ERROR_CELL = re.compile(r"#(N/A|NV|DIV/0!|VALUE!|NUM!|REF!|NAME\?)")
 _GROUP_MARKS = " '’\u00a0\u202f\u2009"
 
 
@@ -33,9 +33,12 @@ _TO_PLAIN = {
     decimal: str.maketrans(f"{decimal}−dD", ".-ee", group + _GROUP_MARKS)
     for decimal, group in (".,", ",.")
 }
-_TIME = re.compile(r"\d{1,4}([-/.])\w{1,3}\1\d{1,4}([T ,].*)?|\d+:\d\d.*|\d{4}-\d\d|.*\b\d{4}\b.*")
-_CLOCK = re.compile(r"(\d+):(\d\d)(?::(\d\d(?:\.\d+)?))?")
-_MONTH = re.compile(r"(?i)\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)")
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_TIME = re.compile(
+    r"\d{1,4}([-/.])\d\d?\1\d{1,4}([T ,]+\d+:\d\d.*)?|\d+:\d\d[\d:.,]*( ?[ap]m)?|\d{4}-\d\d"
+    rf"|(\d\d?[-. ]+)?{_MONTH}[- ]\d[\d,: ]*",
+    re.IGNORECASE,
+)
 # What a cell looks like when its line was split at the wrong mark.
 _MISSPLIT = re.compile(r"\d[\t;|, ]+[-+]?\d|\d[;,|]$|^[;,|]")
 _SPACED_CELL = re.compile(r'"([^"]*)"(?!\S)|(#\s.*|\S+)')
@@ -48,7 +51,7 @@ def split(line: str, separator: str) -> list[str]:
         return [quoted or bare for quoted, bare in _SPACED_CELL.findall(line)]
     if '"' not in line:
         return line.split(separator)
-    return next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    return next(csv.reader([line.replace("\n", " ")], delimiter=separator, skipinitialspace=True))
 
 
 def joined(cells: Sequence[str], separator: str) -> str:
@@ -64,18 +67,13 @@ def kind(cell: str) -> str:
     cell = cell.strip()
     if _PATTERNS["."].fullmatch(cell) or _PATTERNS[","].fullmatch(cell):
         return NUMBER
-    if cell.lower() in _MISSING:
+    if cell.lower() in _MISSING or _ERROR_CELL.fullmatch(cell):
         return EMPTY
-    # A year alone makes no date: it needs a month beside it.
-    if _TIME.fullmatch(cell) and (
-        re.match(r"\d+(:\d\d|([-/.])\w+\2\d|-\d\d$)", cell) or _MONTH.search(cell)
-    ):
-        return TIME
-    return TEXT
+    return TIME if _TIME.fullmatch(cell) else TEXT
 
 
 def is_comment(line: str) -> bool:
-    return line.lstrip().startswith(COMMENT_MARKS) and not line.startswith("#N/A")
+    return line.lstrip().startswith(COMMENT_MARKS) and not _ERROR_CELL.match(line)
 
 
 def separator_of(lines: Sequence[str]) -> str:
@@ -95,15 +93,15 @@ def separator_of(lines: Sequence[str]) -> str:
 
 
 def _merit(cells: list[str], separator: str) -> int:
+    """2 for a row of several values, 1 for a lone value, 0 for text or a wrong split."""
     kinds = [kind(cell) for cell in cells]
-    values = kinds.count(NUMBER) + kinds.count(TIME)
-    for cell, what in zip(cells, kinds, strict=True):
-        doubtful = what == TEXT or (what == NUMBER and separator == ",")
-        if doubtful and _MISSPLIT.search(cell.strip()) and not _PATTERNS["."].fullmatch(cell):
+    for cell, what in zip(map(str.strip, cells), kinds, strict=True):
+        # Under commas, "5 100" is more likely the end of one number and the start of the next.
+        if what == NUMBER and separator == "," and " " in cell:
             return 0
-        if what == NUMBER and separator == "," and " " in cell.strip():
+        if what == TEXT and _MISSPLIT.search(cell):
             return 0
-    return 2 if values > 1 else values * (1 if TEXT not in kinds or len(cells) == 2 else 0)
+    return min(2, kinds.count(NUMBER) + kinds.count(TIME))
 
 
 def decimal_marks(columns: Sequence[Sequence[str]], separator: str, lines: Sequence[int]) -> str:
@@ -152,22 +150,3 @@ def numbers(column: Sequence[str], decimal: str) -> NDArray[np.float64]:
 def plain(cell: str, decimal: str) -> str:
     """A number as programs spell it."""
     return cell.translate(_TO_PLAIN[decimal])
-
-
-def seconds(column: Sequence[str]) -> NDArray[np.float64] | None:
-    """Seconds since the first row, for ISO dates and clock times. Other dates are ambiguous."""
-    clocks = [clock for cell in column if (clock := _CLOCK.fullmatch(cell))]
-    if len(clocks) == len(column):
-        times = np.array([[float(part or 0) for part in c.groups()] for c in clocks]) @ [
-            3600,
-            60,
-            1,
-        ]
-        times = np.unwrap(times, period=86_400)
-    else:
-        try:
-            stamps = [datetime.fromisoformat(cell) for cell in column]
-        except ValueError:
-            return None
-        times = np.array([s.replace(tzinfo=s.tzinfo or UTC).timestamp() for s in stamps])
-    return np.asarray(times - times[0], np.float64)

@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from restorer.files import table_cells as cells
 from restorer.files.layout import Source, even_step
 from restorer.files.table_cells import EMPTY, NUMBER, TEXT, TIME
-from restorer.files.table_layout import Block, Text, column_names, find_block, load
+from restorer.files.table_layout import Block, Text, column_names, find_block, load, not_a_number
+from restorer.files.table_times import seconds
 from restorer.model.errors import InputError
 from restorer.model.scan import Scan
 
@@ -21,6 +22,8 @@ IMAGE_MARK = "# Restorer: every column is a column of pixels"
 SIGNALS_MARK = "# Restorer: every column is a signal"
 _COUNTER_NAMES = re.compile(r"(?i)|#|i|n|no\.?|nr\.?|id|idx|index|row|pixel|point|unnamed: 0")
 _DECORATED = re.compile(r"[-+(<>$€£'~]*\s?[-+]?[.,]?\d[\d.,eE+-]*\s?[^\d\s]{0,6}")
+# The values of each column of numbers, by its place in the row.
+Columns = dict[int, NDArray[np.float64]]
 
 
 @dataclass(frozen=True)
@@ -29,13 +32,13 @@ class Table:
 
     text: Text
     separator: str
-    rows: list[int]
-    # The columns that hold signals, and the decimal mark of every numeric one.
-    signals: list[int]
+    # The lines, and the cells in each, that hold the signals' values.
+    lines: list[int]
+    columns: list[int]
+    # The decimal mark of every column of numbers.
     decimals: dict[int, str]
-    x: int | None
-    names: list[str] | None
-    # Whether the file has a signal on each row, so that "columns" are its rows.
+    x_name: str = "x"
+    # Whether each signal runs along a line.
     sideways: bool = False
 
 
@@ -44,46 +47,72 @@ def read(source: Source) -> Scan:
     if notes.get("mark") == IMAGE_MARK:
         return Scan(_matrix(text), "YX", metadata=notes)
     separator, block = _located(text)
-    sideways = _is_sideways(block, separator)
-    if sideways:
-        block = _transposed(block)
     block = _without_numeric_names(block)
     values, decimals = _numeric_columns(block, separator)
-    width = max(values) + 1
-    names = None if sideways else column_names(text.lines, separator, block.lines[0], width)
-    _check_strays(block, values, names)
+    table = Table(text, separator, block.lines, list(values), decimals)
+    if _is_sideways(values):
+        scan, table = _along_rows(table, values)
+    else:
+        scan, table = _down_columns(table, block, values, has_x=notes.get("mark") != SIGNALS_MARK)
+    if len(scan.data) < 2:
+        raise InputError("it holds only one row of numbers")
+    if scan.data.shape[1] == 1:
+        scan = replace(scan, data=scan.data[:, 0], axes="X")
+    step = None if scan.coordinates is None else even_step(scan.coordinates)
+    return replace(
+        scan, spacing={"X": abs(step)} if step else {}, metadata={**notes, "table": table}
+    )
 
-    times = [i for i in range(min(values)) if _share(block, i, TIME) > 0.5]
-    x = None if times or notes.get("mark") == SIGNALS_MARK else _x_column(values, names)
-    signals = list(values)
-    coordinates = None
+
+def _down_columns(
+    table: Table, block: Block, values: Columns, *, has_x: bool
+) -> tuple[Scan, Table]:
+    def names_above(line: int) -> list[str] | None:
+        return column_names(table.text.lines, table.separator, line, max(values) + 1)
+
+    names = names_above(block.lines[0])
+    if names is None:
+        _check_strays(block, max(values))
+    if len(values) == 1:
+        _check_lone_column(table, block, min(values))
+    times = [i for i in range(len(block.kinds[0])) if _share(block, i, TIME) > 0.5]
+    dated_first = bool(times) and times[0] < min(values)
+    x = _x_column(values, names) if has_x and not dated_first else None
+    rows, signals, coordinates = slice(None), list(values), None
     if x is not None:
-        kept = _rows_with_x(block, values[x])
-        block = Block(block.lines[kept], block.cells[kept], block.kinds[kept])
-        values = {i: column[kept] for i, column in values.items()}
-        if not sideways:
-            names = column_names(text.lines, separator, block.lines[0], width)
-        coordinates = values[x]
+        rows = _rows_with_x(block, x, named=bool(names and all(names[1:])))
+        names, coordinates = names_above(block.lines[rows][0]), values[x][rows]
         # Spectra that are exported side by side each bring a copy of x.
-        others = [i for i in values if i > x]
-        signals = [i for i in others if not np.array_equal(values[i], coordinates)] or others
+        others = [i for i in values if i != x and not (i < x and _counts_rows(values[i]))]
+        signals = [i for i in others if not np.array_equal(values[i][rows], coordinates)] or others
     elif times:
         stamps = [" ".join(row[i].strip() for i in times if i < len(row)) for row in block.cells]
-        coordinates = cells.seconds(stamps)
-    if len(block.lines) < 2:
-        raise InputError("it holds only one row of numbers")
-
-    data = np.stack([values[i] for i in signals], axis=-1)
-    step = None if coordinates is None else even_step(coordinates)
-    table = Table(text, separator, block.lines, signals, decimals, x, names, sideways)
-    return Scan(
-        data[:, 0] if len(signals) == 1 else data,
-        "X" if len(signals) == 1 else "XC",
-        spacing={"X": abs(step)} if step else {},
-        coordinates=coordinates,
-        channel_names=tuple(names[i] for i in signals) if names else (),
-        metadata={**notes, "table": table},
+        coordinates = seconds(stamps)
+    data = np.stack([values[i][rows] for i in signals], axis=-1)
+    channel_names = tuple(names[i] for i in signals) if names else ()
+    channel_names = channel_names if any(channel_names) else ()
+    x_name = names[x] if names and x is not None else table.x_name
+    return (
+        Scan(data, "XC", coordinates=coordinates, channel_names=channel_names),
+        replace(table, lines=block.lines[rows], columns=signals, x_name=x_name),
     )
+
+
+def _is_sideways(values: Columns) -> bool:
+    """Whether the signals run along rows: one row, or a few long ones with x in the first."""
+    first = np.array([column[0] for column in values.values()])
+    count = len(values[min(values)])
+    if count == 1:
+        return len(first) > 2
+    return len(first) >= 4 * count and bool(np.isfinite(first).all()) and _is_monotonic(first)
+
+
+def _along_rows(table: Table, values: Columns) -> tuple[Scan, Table]:
+    grid = np.stack(list(values.values()))
+    if grid.shape[1] == 1:
+        return Scan(grid, "XC"), replace(table, sideways=True)
+    scan = Scan(grid[:, 1:], "XC", coordinates=grid[:, 0])
+    return scan, replace(table, lines=table.lines[1:], sideways=True)
 
 
 def read_matrix(source: Source) -> NDArray[Any]:
@@ -123,38 +152,23 @@ def _located(text: Text) -> tuple[str, Block]:
     whole = r"[-+]?\d+(,\d+([eE][-+]?\d+)?)?"
     if not all(re.fullmatch(rf"{whole}(,{whole})*", row) for row in rows if row):
         return separator, block
-    widths = {len(row) for row in block.cells}
-    if len(widths) == 1 and column_names(text.lines, ",", block.lines[0], max(widths)):
+    widths = {len(row) for row in block.cells if row}
+    width = max(widths)
+    named = [n for n in range(1, width + 1) if column_names(text.lines, ",", block.lines[0], n)]
+    if width in named:
         return separator, block
     padded = any(re.search(r"^-0,|,0\d", row) for row in rows)
-    repeats = len({row.partition(",")[0] for row in rows}) < len(rows)
-    if max(widths) == 2 and padded:
+    steps = np.diff([float(row.partition(",")[0]) for row in rows if row])
+    ordered = (steps >= 0).all() or (steps <= 0).all()
+    if width == 2 and (padded or (named and not ordered)):
         return ";", find_block(text.lines, ";")
-    if padded or (repeats and (max(widths) == 2 or len(widths) > 1)):
+    repeats = ordered and not steps.all()
+    if padded or repeats or (width == 2 and not ordered) or len(named) > 1:
         raise InputError(
             f'line {block.lines[0] + 1} is "{rows[0][:40]}", in which a comma may either part'
             " columns or mark decimals. Use decimal points, or add a row of column names"
         )
     return separator, block
-
-
-def _is_sideways(block: Block, separator: str) -> bool:
-    """Whether the signals run along rows: one long row, or a few with x in the first."""
-    count = block.kinds[0].count(NUMBER)
-    if len(block.lines) == 1:
-        return count > 2
-    if count < 8 or count < 4 * len(block.lines):
-        return False
-    first_row = Block(block.lines[:1], block.cells[:1], block.kinds[:1])
-    along = np.concatenate(list(_numeric_columns(first_row, separator)[0].values()))
-    return _is_monotonic(along)
-
-
-def _transposed(block: Block) -> Block:
-    raise InputError(
-        f"its signals run along its rows: line {block.lines[0] + 1} has"
-        f" {block.kinds[0].count(NUMBER)} numbers. Save it with one signal in each column"
-    )
 
 
 def _without_numeric_names(block: Block) -> Block:
@@ -168,16 +182,14 @@ def _without_numeric_names(block: Block) -> Block:
         return block
     if 0 < second / ((fourth - second) / 2 or np.inf) < 3 and third != second:
         return block
-    return Block(block.lines[1:], block.cells[1:], block.kinds[1:])
+    return block[1:]
 
 
 def _share(block: Block, column: int, what: str) -> float:
     return sum(row[column : column + 1] == what for row in block.kinds) / len(block.kinds)
 
 
-def _numeric_columns(
-    block: Block, separator: str
-) -> tuple[dict[int, NDArray[np.float64]], dict[int, str]]:
+def _numeric_columns(block: Block, separator: str) -> tuple[Columns, dict[int, str]]:
     """The values and the decimal mark of each column of numbers. Columns of text are left."""
     lines = [n + 1 for n in block.lines]
     all_cells = zip_longest(*block.cells, fillvalue="")
@@ -190,10 +202,7 @@ def _numeric_columns(
             kinds[n] == TEXT and _DECORATED.fullmatch(column[n].strip()) for n in strays
         )
         if strays and (numeric or decorated):
-            raise InputError(
-                f'line {lines[strays[0]]} has "{column[strays[0]].strip()[:40]}" where a plain'
-                " number belongs. Correct it, or leave the cell empty"
-            )
+            raise not_a_number(block.lines[strays[0]], column[strays[0]])
         if numeric:
             pairs = zip(column, kinds, strict=True)
             columns[i] = [cell.strip() if what == NUMBER else "" for cell, what in pairs]
@@ -202,11 +211,10 @@ def _numeric_columns(
     return {i: cells.numbers(column, decimals[i]) for i, column in columns.items()}, decimals
 
 
-def _check_strays(block: Block, values: dict[int, NDArray[Any]], names: list[str] | None) -> None:
-    """A cell past the end of nearly all rows is a stray separator, not a signal."""
-    last = max(values)
+def _check_strays(block: Block, last: int) -> None:
+    """A cell past the end of nearly all rows comes from a stray separator, and is no signal."""
     long = [n for n, row in zip(block.lines, block.kinds, strict=True) if len(row) > last]
-    if names is None and len(long) <= len(block.lines) // 10:
+    if len(long) <= len(block.lines) // 10:
         raise InputError(f"line {long[0] + 1} has more cells than the others")
 
 
@@ -215,28 +223,41 @@ def _is_monotonic(values: NDArray[Any]) -> bool:
     return bool((steps > 0).all() or (steps < 0).all())
 
 
-def _x_column(values: dict[int, NDArray[Any]], names: Sequence[str] | None) -> int | None:
+def _check_lone_column(table: Table, block: Block, column: int) -> None:
+    """If the one signal is blank throughout, x must not be restored in its place."""
+    names = column_names(table.text.lines, table.separator, block.lines[0], column + 2)
+    if names and all(names[column:]) and _share(block, column + 1, EMPTY) == 1:
+        raise InputError(f'its column "{names[-1]}" has no values')
+
+
+def _counts_rows(column: NDArray[Any]) -> bool:
+    return bool((np.diff(column) == 1).all())
+
+
+def _x_column(values: Columns, names: Sequence[str] | None) -> int | None:
     """The first column, unless it only counts the rows, or jumps about as a signal does."""
     first, *rest = values
     if not rest:
         return None
     known = values[first][np.isfinite(values[first])]
-    if len(rest) > 1 and names and _COUNTER_NAMES.fullmatch(names[first]):
-        if (np.diff(known) == 1).all() and _is_monotonic(values[rest[0]]):
-            return rest[0]
+    ordered = [i for i in rest if _is_monotonic(values[i]) and not np.isnan(values[i]).any()]
+    is_counter = names and _COUNTER_NAMES.fullmatch(names[first]) and _counts_rows(values[first])
+    if is_counter and len(rest) > 1 and rest[0] in ordered:
+        return rest[0]
     directions = np.sign(np.diff(known))
-    directions = directions[directions != 0]
-    turns = np.count_nonzero(np.diff(directions))
+    turns = np.count_nonzero(np.diff(directions[directions != 0]))
+    if turns and len(rest) == 1 and even_step(values[rest[0]]):
+        return rest[0]
     if turns > max(2, len(known) / 4) and abs(np.corrcoef(known, range(len(known)))[0, 1]) < 0.9:
-        return None
+        return ordered[0] if len(ordered) == 1 else None
     return first
 
 
-def _rows_with_x(block: Block, x: NDArray[Any]) -> slice:
-    """Rows with no x are names or totals at the ends of the table, and a fault inside it."""
-    known = np.flatnonzero(~np.isnan(x))
-    start, stop = int(known[0]), int(known[-1]) + 1
-    if len(known) < stop - start:
-        line = block.lines[start + int(np.isnan(x[start:]).argmax())]
-        raise InputError(f"line {line + 1} has no x value")
-    return slice(start, stop)
+def _rows_with_x(block: Block, x: int, *, named: bool) -> slice:
+    """A first row with a blank x holds names, and a last one totals. Any other is a fault."""
+    blank = [not "".join(row[x : x + 1]).strip() for row in (block.cells[0], block.cells[-1])]
+    rows = slice(int(blank[0] and not named), len(block.lines) - blank[1])
+    for line, kinds in zip(block.lines[rows], block.kinds[rows], strict=True):
+        if kinds[x : x + 1] != NUMBER:
+            raise InputError(f"line {line + 1} has no x value")
+    return rows

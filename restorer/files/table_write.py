@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from restorer.files.layout import Output
 from restorer.files.limits import describe
-from restorer.files.table_cells import NUMBER, SPACES, TEXT, joined, kind, plain, split
+from restorer.files.table_cells import EMPTY, NUMBER, SPACES, joined, kind, plain, split
 from restorer.files.table_read import IMAGE_MARK, RECIPE_HEADING, SIGNALS_MARK, Table
 from restorer.model.scan import Scan
 
@@ -32,10 +32,10 @@ def write(file: Path, output: Output) -> None:
     table: Table | None = scan.metadata.get("table")
     same_kind = origin is not None and origin.suffix.lower() == output.suffix
     separator = _SEPARATORS.get(output.suffix, "\t")
-    encoding, line_end = "utf_8", "\n"
+    encoding, start, line_end = "utf-8", "", "\n"
     if table is not None and same_kind:
         separator, line_end = table.separator, table.text.line_end
-        encoding = table.text.encoding.replace("ascii", "utf_8")
+        encoding, start = table.text.encoding, table.text.byte_order_mark
     if table is not None and scan.data.shape == output.source.data.shape:
         lines = list(_refilled(table, values, separator, same_kind=same_kind))
     else:
@@ -48,11 +48,11 @@ def write(file: Path, output: Output) -> None:
         # After the numbers, so that programs that skip a fixed count of lines still work.
         recipe = re.sub(r"([,;\t|])(?=['\" ]*[-=+@])", r"\1'", output.recipe)
         lines += [RECIPE_HEADING, *(f"# {line}" for line in recipe.splitlines())]
-    file.write_bytes((line_end.join(lines) + line_end).encode(encoding, "backslashreplace"))
+    file.write_bytes((start + line_end.join(lines) + line_end).encode(encoding, "backslashreplace"))
 
 
 def _as_text(cell: str) -> str:
-    return _FORMULA.sub(r"\1'", cell) if kind(cell) not in (NUMBER, "e") else cell
+    return _FORMULA.sub(r"\1'", cell) if kind(cell) not in (NUMBER, EMPTY) else cell
 
 
 def _spelled(value: Any, decimal: str, separator: str) -> str:
@@ -64,37 +64,28 @@ def _spelled(value: Any, decimal: str, separator: str) -> str:
 def _refilled(
     table: Table, values: NDArray[Any], separator: str, *, same_kind: bool
 ) -> Iterator[str]:
-    rows = dict(zip(table.rows, values, strict=True))
+    rows = dict(zip(table.lines, values.T if table.sideways else values, strict=True))
     lines = table.text.lines
-    marks = {*table.decimals.values()}
-    for number, line in enumerate(lines[:-1] if not lines[-1] else lines):
+    for number, line in enumerate(lines if lines[-1] else lines[:-1]):
         original = split(line, table.separator)
         row = [_as_text(cell) for cell in original]
-        if number not in rows:
-            unchanged = row == original and (same_kind or line.startswith("#"))
-            yield line if unchanged and not _bare_formula(line) else joined(row, separator)
-            continue
-        row += [""] * (table.signals[-1] + 1 - len(row))
         if not same_kind:
-            for i, decimal in table.decimals.items():
-                row[i] = plain(row[i].strip(), decimal) if kind(row[i]) == NUMBER else row[i]
-        for i, value in zip(table.signals, rows[number], strict=True):
-            decimal = table.decimals[i] if same_kind else "."
-            row[i] = _spelled(value, decimal, separator)
-        yield joined(row, separator) or "NaN"
-    del marks
-
-
-def _bare_formula(line: str) -> bool:
-    return kind(line) == TEXT and line.lstrip().startswith(("=", "@"))
+            for i, cell in enumerate(row):
+                if i in table.decimals and kind(cell) == NUMBER:
+                    row[i] = plain(cell.strip(), table.decimals[i])
+        if number in rows:
+            row += [""] * (table.columns[-1] + 1 - len(row))
+            for i, value in zip(table.columns, rows[number], strict=True):
+                row[i] = _spelled(value, table.decimals[i] if same_kind else ".", separator)
+            yield joined(row, separator) or "NaN"
+        else:
+            yield line if row == original and same_kind else joined(row, separator)
 
 
 def _fresh(scan: Scan, table: Table | None, values: NDArray[Any], separator: str) -> Iterator[str]:
     x = scan.coordinates
-    if len(scan.channel_names) == values.shape[1]:
-        named = table is not None and table.names is not None and table.x is not None
-        heading = table.names[table.x] if named else "x"  # type: ignore[index,union-attr]
-        names = [heading] * (x is not None) + list(scan.channel_names)
+    if scan.axes != "YX" and len(scan.channel_names) == values.shape[1]:
+        names = [table.x_name if table else "x"] * (x is not None) + list(scan.channel_names)
         yield joined([_as_text(" ".join(name.splitlines())) for name in names], separator)
     for number, row in enumerate(values):
         filled = row if x is None else [x[number], *row]

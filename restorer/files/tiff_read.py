@@ -43,7 +43,7 @@ def read(source: Source) -> Scan:
         index, series = _chosen(tiff, source)
         page = series.keyframe
         data, letters = samples(series, source.path, lazy=source.lazy)
-        # Microscope software keeps its display colours in the palette, and the counts in the pixels.
+        # Microscope software keeps counts in the pixels, and only display colours in the palette.
         counts = series.kind in ("imagej", "ome", "lsm", "stk") and _is_ramp(page.colormap)
         scan = _interpreted(data, letters, page, keep_indices=counts)
         scan = replace(scan, metadata={**scan.metadata, **_tags(page, source)})

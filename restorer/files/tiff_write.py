@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from restorer.files import exif, ome
-from restorer.files.layout import MICRON, Output, density, storable
+from restorer.files.layout import MICRON, Output, density, microns, storable
 from restorer.files.lazy import LazyArray, pieces
 from restorer.files.tiff_read import ICC, RECIPE_HEADING, XMP
 from restorer.model.scan import Scan
@@ -136,12 +136,17 @@ def _imagej(output: Output, axes: str) -> dict[str, Any]:
     info = given.get("Info", "")
     if output.recipe:
         info += ("\n" if info and not info.endswith("\n") else "") + RECIPE_HEADING + output.recipe
-    texts = {"unit": "um" if scan.spacing_unit == MICRON else scan.spacing_unit, "vunit": scan.unit}
-    notes |= {key: _escaped(text) for key, text in texts.items() if text}
-    values = {"Info": info, "spacing": scan.spacing.get("Z"), "finterval": scan.spacing.get("T")}
+    # Lengths go back into the unit that they came in.
+    unit, size = scan.spacing_unit, 1.0
+    if unit == MICRON:
+        unit = given["unit"] if microns(given.get("unit")) else "um"
+        size = microns(unit) or 1.0
+    steps = {axis: step / size for axis, step in scan.spacing.items() if axis != "T"}
+    notes |= {key: _escaped(text) for key, text in (("unit", unit), ("vunit", scan.unit)) if text}
+    values = {"Info": info, "spacing": steps.get("Z"), "finterval": scan.spacing.get("T")}
     options: dict[str, Any] = {"metadata": notes | {k: v for k, v in values.items() if v}}
     if {"X", "Y"} <= scan.spacing.keys():
-        resolution = [1 / scan.spacing[axis] for axis in "XY"]
+        resolution = [1 / steps[axis] for axis in "XY"]
         options |= {"resolution": resolution, "resolutionunit": "NONE"}
     return options
 
