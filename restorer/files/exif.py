@@ -41,11 +41,13 @@ def orientation(block: bytes | None) -> Any:
     return parsed(block).get(ORIENTATION) if block else None
 
 
-def from_tiff(path: Path) -> bytes | None:
-    """The camera's tags in a TIFF file, as an EXIF block."""
+def from_tiff(path: Path, offset: int) -> bytes | None:
+    """The camera's tags in the TIFF directory at `offset`, as an EXIF block."""
     found, kept = parsed(None), parsed(None)
     with path.open("rb") as file, _damage_ignored():
-        found.load_from_fp(file)
+        header = file.read(4)
+        found.endian, found.bigtiff = "<" if header[:2] == b"II" else ">", b"+" in header
+        found.load_from_fp(file, offset)
         kept.update({tag: found[tag] for tag in TEXT_TAGS if tag in found})
         for tag in (CAMERA_DIRECTORY, GPS_DIRECTORY):
             if tag in found:

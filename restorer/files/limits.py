@@ -9,7 +9,7 @@ from numpy.typing import DTypeLike
 from restorer.model.errors import InputError
 
 MAX_PICTURE_PIXELS = 1_000_000_000
-MAX_TEXT_BYTES = 2**28
+MAX_TEXT_BYTES = 2**27
 MAX_LOADED_BYTES = 2**34
 MAX_LAZY_BYTES = 2**44
 MAX_AXES = 5

@@ -127,7 +127,7 @@ def _with_gaps(run: list[int], lines: list[str], kinds: list[str]) -> list[int]:
     """In a lone column a blank line is an empty cell, unless the file is double-spaced."""
 
     def is_marked_empty(n: int) -> bool:
-        ruled = lines[n].strip().startswith("--")
+        ruled = not lines[n].strip().strip("-–—")
         return bool(lines[n].strip()) and set(kinds[n]) == {EMPTY} and not ruled
 
     start = run[0] - len(list(takewhile(is_marked_empty, reversed(range(run[0])))))

@@ -21,6 +21,7 @@ RECIPE_HEADING = "# Restorer recipe:"
 IMAGE_MARK = "# Restorer: every column is a column of pixels"
 SIGNALS_MARK = "# Restorer: every column is a signal"
 _COUNTER_NAMES = re.compile(r"(?i)|#|i|n|no\.?|nr\.?|id|idx|index|row|pixel|point|unnamed: 0")
+_X_NAMES = re.compile(r"(?i)(x|t|time|wave\w*|raman shift|freq\w*|energy) *($|[(\[/])")
 _DECORATED = re.compile(r"[-+(<>$€£'~]*\s?[-+]?[.,]?\d[\d.,eE+-]*\s?[^\d\s]{0,6}")
 # The values of each column of numbers, by its place in the row.
 Columns = dict[int, NDArray[np.float64]]
@@ -249,6 +250,10 @@ def _x_column(values: Columns, names: Sequence[str] | None) -> int | None:
     if turns and len(rest) == 1 and even_step(values[rest[0]]):
         return rest[0]
     if turns > max(2, len(known) / 4) and abs(np.corrcoef(known, range(len(known)))[0, 1]) < 0.9:
+        if names and _X_NAMES.match(names[first]):
+            raise InputError(
+                f'its x column, "{names[first]}", is not in order. Sort the rows by it'
+            )
         return ordered[0] if len(ordered) == 1 else None
     return first
 

@@ -43,6 +43,8 @@ def read(source: Source) -> Scan:
         index, series = _chosen(tiff, source)
         page = series.keyframe
         data, letters = samples(series, source.path, lazy=source.lazy)
+        if _is_unnamed_stack(series):
+            letters = letters.replace("S", "Z")
         # Microscope software keeps counts in the pixels, and only display colours in the palette.
         counts = series.kind in ("imagej", "ome", "lsm", "stk") and _is_ramp(page.colormap)
         scan = _interpreted(data, letters, page, keep_indices=counts)
@@ -101,6 +103,14 @@ def _chosen(tiff: Any, source: Source) -> tuple[int, Any]:
     return source.choose(choices, evident, "image series")
 
 
+def _is_unnamed_stack(series: Any) -> bool:
+    """Unless told otherwise, tifffile marks a stack of three or four slices as colour planes."""
+    page = series.keyframe
+    unnamed = series.kind == "shaped" and '"axes"' not in (page.shaped_description or "")
+    planes = page.photometric == _RGB and page.planarconfig != 1
+    return bool(unnamed and planes and series.dtype != np.uint8 and ICC not in page.tags)
+
+
 def _is_ramp(palette: NDArray[Any] | None) -> bool:
     return palette is not None and np.abs(np.diff(palette.astype(int))).mean() < 2**11
 
@@ -116,9 +126,12 @@ def _interpreted(data: LazyArray, letters: str, page: Any, *, keep_indices: bool
     if data.dtype.kind == "u" and isinstance(bits, int) and bits < 8 * data.dtype.itemsize:
         limits = (0, 2**bits - 1)
     if page.samplesperpixel > 1 and "S" not in letters:
-        # A writer's own names for the axes hide which one holds the samples.
-        at = len(letters) - (1 if page.planarconfig == 1 else 3)
-        letters = letters[:at] + "S" + letters[at + 1 :]
+        # tifffile stores any three or four planes as colour, even those that it was told are
+        # slices or stains. Its names for the axes are then the better witness.
+        planar = page.planarconfig != 1
+        at = len(letters) - (3 if planar else 1)
+        if letters[at] not in ("TZC" if planar else "X"):
+            letters = letters[:at] + "S" + letters[at + 1 :]
     metadata: dict[str, Any] = {"interleaved": "S" in letters}
 
     alpha = None
@@ -196,7 +209,7 @@ def _tags(page: Any, source: Source) -> dict[str, Any]:
     found = {"icc": page.tags.valueof(ICC), "xmp": xmp.encode() if isinstance(xmp, str) else xmp}
     metadata: dict[str, Any] = {k: v for k, v in found.items() if isinstance(v, bytes)}
     if any(tag in page.tags for tag in (*exif.TEXT_TAGS, exif.CAMERA_DIRECTORY)):
-        metadata["exif"] = exif.from_tiff(source.path)
+        metadata["exif"] = exif.from_tiff(source.path, page.offset)
     if page.description and not (page.is_ome or page.is_imagej or page.is_shaped):
         metadata["description"] = page.description
     return metadata

@@ -131,6 +131,10 @@ def _imagej(output: Output, axes: str) -> dict[str, Any]:
     if output.role == "restored":
         kept += tuple(key for key in given if key in ("cf", "vunit", *map("c{}".format, range(5))))
     notes = {"axes": axes} | {key: given[key] for key in kept if key in given}
+    notes = {
+        key: _escaped(v) if isinstance(v, str) and key != "Labels" else v
+        for key, v in notes.items()
+    }
     if "LUTs" not in notes and scan.metadata.get("lut") is not None:
         notes["LUTs"] = [(scan.metadata["lut"] >> 8).astype(np.uint8)]
     info = given.get("Info", "")

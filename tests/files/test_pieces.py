@@ -69,7 +69,9 @@ def test_colour_slices(tmp_path, stack, planes):
         "compression": "zlib",
         "tile": (16, 16),
     }
-    tifffile.imwrite(tmp_path / "a.tif", rgb if planes == "contig" else stack[:3], **options)
+    tifffile.imwrite(
+        tmp_path / "a.tif", rgb if planes == "contig" else stack[:3], metadata=None, **options
+    )
     data = read(tmp_path / "a.tif", lazy=True).data
     np.testing.assert_array_equal(data[10:35, 5::3, 1:], rgb[10:35, 5::3, 1:])
 

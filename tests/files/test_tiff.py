@@ -40,6 +40,17 @@ def test_three_slices_are_not_colour(path, hyperstack, again, options):
         np.testing.assert_array_equal(scan.data, stack)
 
 
+@pytest.mark.parametrize("count", [3, 4])
+@pytest.mark.parametrize(("dtype", "notes"), [("u1", {"axes": "ZYX"}), ("u2", {}), ("f4", {})])
+def test_slices_stored_as_colour_planes(path, rng, count, dtype, notes):
+    stack = rng.integers(0, 256, (count, 6, 7)).astype(dtype)
+    options = {"photometric": "rgb", "planarconfig": "separate", "metadata": notes}
+    tifffile.imwrite(path, stack, **options)
+    scan = read(path)
+    assert (scan.axes, scan.colour, scan.alpha) == ("ZYX", False, None)
+    np.testing.assert_array_equal(scan.data, stack)
+
+
 def test_stack_saved_page_by_page(path, hyperstack):
     for plane in hyperstack[0, :, 0]:
         tifffile.imwrite(path, plane, append=True)
