@@ -1,0 +1,1 @@
+"""Training of the learned prior on a folder of clean images. Needs the `train` extra."""
