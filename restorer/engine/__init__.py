@@ -1,0 +1,1 @@
+"""Compiles a sampler's step into fused, threaded loops, and drives it."""

@@ -1,0 +1,1 @@
+"""What a restoration is made of: plugin contracts, recipes, problems and results."""

@@ -1,0 +1,1 @@
+"""Chooses from the data whatever a recipe leaves open."""

@@ -1,0 +1,30 @@
+"""What the analyses that take differences have in common."""
+
+import numpy as np
+
+import restorer
+
+CHROMA = restorer.Param(
+    above=0.0, help="How much more a change of colour costs than a change of brightness."
+)
+
+# Brightness, then two colour differences. The rows are orthonormal.
+_OPPONENT = np.array([[1, 1, 1], [1, 0, -1], [1, -2, 1]]) / np.sqrt([[3], [2], [6]])
+
+
+def axis_weights(grid: restorer.Grid) -> list[float]:
+    """What makes a difference along each axis a slope, in units of the finest voxel side."""
+    spacing = grid.spacing or (1.0,) * grid.ndim
+    return [min(spacing) / side for side in spacing]
+
+
+def colour_layers(
+    grid: restorer.Grid, chroma: float
+) -> tuple[list[list[list[restorer.Tap]]], float]:
+    """The stencil layer, if one is needed, that weighs colour against brightness; and its norm."""
+    if grid.channels != 3 or chroma == 1:
+        return [], 1.0
+    here = (0,) * grid.ndim
+    rows = _OPPONENT * [[1], [chroma], [chroma]]
+    layer = [[restorer.Tap(c, here, w) for c, w in enumerate(row.tolist()) if w] for row in rows]
+    return [layer], max(chroma, 1.0)

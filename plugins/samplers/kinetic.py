@@ -1,0 +1,83 @@
+"""Kinetic Langevin dynamics on the smoothed V, by the BAOAB splitting.
+
+From Leimkuhler and Matthews, "Rational construction of stochastic numerical methods for molecular
+sampling". The two half kicks that meet between steps are taken as one.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import numpy as np
+
+import restorer
+
+from ._shared import FAITHFUL_SMOOTHING, SMOOTHING, STEP
+
+# Times 1/√L. The scheme is stable up to 2, but heats up at kinks well before that.
+_STEP = 1.4
+
+
+def _moved(
+    x: float,
+    v: float,
+    force: float,
+    noise: float,
+    half: float,
+    kept: float,
+    kick: float,
+    low: float,
+    high: float,
+) -> tuple[float, float]:
+    pushed = v - (half + half) * force
+    stirred = kept * pushed + kick * noise
+    free = x + half * (pushed + stirred)
+    return restorer.mirrored(free, low, high), -stirred if free < low or free > high else stirred
+
+
+@dataclass(frozen=True)
+class Kinetic(restorer.Sampler):
+    """A Langevin chain with momentum: the same answer as semi-fblmc in far fewer steps."""
+
+    name = "kinetic"
+    step_scale: Annotated[float, STEP] = 1.0
+    smoothing: Annotated[float | None, SMOOTHING] = None
+    friction: Annotated[
+        float, restorer.Param(above=0.0, help="Relative to the slowest motion of the chain.")
+    ] = 0.5
+
+    def start(self, target: "restorer.Target", x: "restorer.Lazy") -> "restorer.State":
+        # Twice the thermal energy, since a chain that starts at the minimiser has no other.
+        return {"x": x, "velocity": target.normal(x) * math.sqrt(2 * target.temperature)}
+
+    def step(self, target: "restorer.Target", state: "restorer.State") -> "restorer.State":
+        x, heat = state["x"], target.temperature
+        prior = target.smoothed_prior(self.smoothing or FAITHFUL_SMOOTHING)
+
+        def size(curvature: Any) -> Any:
+            return self.step_scale * _STEP / np.sqrt(curvature + prior.lipschitz)
+
+        # What holds a value is its data or, where they say little, the prior.
+        held_by_prior = math.sqrt(heat) / target.prior.width(heat)
+        slowest = min(math.sqrt(target.data.lipschitz), held_by_prior)
+        if target.data.complete:
+            slowest = math.sqrt(target.data.lipschitz)
+        kept = math.exp(-self.friction * slowest * np.max(size(target.data.curvature)))
+        x, velocity = target.apply_many(
+            2,
+            _moved,
+            x,
+            state["velocity"],
+            target.data.gradient(x) + prior.gradient(x),
+            target.normal(x),
+            target.per_voxel(size, lambda h: h / 2),
+            kept,
+            math.sqrt(heat * (1 - kept**2)),
+            *target.bounds,
+        )
+        return {"x": x, "velocity": velocity}
+
+
+@restorer.hookimpl
+def restorer_samplers() -> list[type[restorer.Sampler]]:
+    return [Kinetic]

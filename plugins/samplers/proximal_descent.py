@@ -1,0 +1,88 @@
+"""argmin V, by accelerated first-order methods.
+
+A smooth prior, or one whose prox is closed, gets FISTA (Beck and Teboulle, "A fast iterative
+shrinkage-thresholding algorithm for linear inverse problems"). Any other gets the primal–dual
+method of Driggs, Ehrhardt, Schönlieb and Tang, "Practical acceleration of the Condat–Vũ algorithm".
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+import restorer
+
+_BALANCE = 3.0
+_SHARE = 0.1
+
+
+def _extrapolated(x: float, previous: float, step: int, most: float) -> float:
+    momentum = float(np.float32(step / (step + 3)))
+    return x + min(momentum, most) * (x - previous)
+
+
+@dataclass(frozen=True)
+class ProximalDescent(restorer.Sampler):
+    """The minimiser of V (PEN in the thesis): quick, but with no error bars."""
+
+    name = "proximal-descent"
+    stochastic = False
+
+    def start(self, target: "restorer.Target", x: "restorer.Lazy") -> "restorer.State":
+        if _is_smooth(target) or _has_closed_prox(target):
+            return {"x": x, "previous": x}
+        return {"x": x, "lead": x, "beyond": x, "dual": target.zeros(target.prior.analyse(x))}
+
+    def step(self, target: "restorer.Target", state: "restorer.State") -> "restorer.State":
+        return _primal_dual(target, state) if "dual" in state else _fista(target, state)
+
+
+def _is_smooth(target: "restorer.Target") -> bool:
+    return math.isfinite(target.prior.lipschitz)
+
+
+def _has_closed_prox(target: "restorer.Target") -> bool:
+    return target.prior.entrywise or (target.prior.orthonormal and not target.bounded)
+
+
+def _fista(target: "restorer.Target", state: "restorer.State") -> "restorer.State":
+    data, prior = target.data, target.prior
+    smooth = _is_smooth(target) and not _has_closed_prox(target)
+    # Where every voxel has its own datum, the best momentum is known.
+    root = math.sqrt(data.lipschitz / (data.lipschitz + (prior.lipschitz if smooth else 0)))
+    most = (1 - root) / (1 + root) if data.complete else 1.0
+    ahead = target.apply(_extrapolated, state["x"], state["previous"], target.STEP, most)
+    if smooth:
+        size = target.per_voxel(lambda curvature: 1 / (curvature + prior.lipschitz))
+        x = ahead - (data.gradient(ahead) + prior.gradient(ahead)) * size
+    else:
+        x = prior.prox(ahead - data.gradient(ahead) / data.lipschitz, 1 / data.lipschitz)
+    return {"x": target.clip(x), "previous": state["x"]}
+
+
+def _primal_dual(target: "restorer.Target", state: "restorer.State") -> "restorer.State":
+    """`x` is a running average of `lead`, and `dual` is kept in units of the prior's pull."""
+    data, prior = target.data, target.prior
+    distance = target.workspace.roughness
+    pull = max(prior.slope(distance), 1e-20)
+    norm = prior.norm or 1.0
+    dual_size = max(_BALANCE * pull / (distance * norm), 2 * prior.concavity)
+    share = 1.0 if data.complete else _SHARE
+    size = target.per_voxel(lambda curvature: 1 / (share * curvature + dual_size * norm**2))
+
+    coefficients = state["dual"] * (pull / dual_size) + prior.analyse(state["beyond"])
+    excess = prior.excess(coefficients, 1 / dual_size)
+    between = state["lead"] * share + state["x"] * (1 - share)
+    slope = data.gradient(between) + prior.synthesise(excess) * dual_size
+    lead = target.clip(state["lead"] - slope * size)
+    return {
+        "x": lead * share + state["x"] * (1 - share),
+        "lead": lead,
+        "beyond": lead * 2.0 - state["lead"],
+        "dual": excess * (dual_size / pull),
+    }
+
+
+@restorer.hookimpl
+def restorer_samplers() -> list[type[restorer.Sampler]]:
+    return [ProximalDescent]

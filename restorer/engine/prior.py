@@ -1,0 +1,173 @@
+"""The prior term weight·Σ w(‖(Dx)_b‖) on lazy arrays."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from restorer.model.arrays import Array
+from restorer.model.problem import Problem
+
+from .graph import Field, Lazy, call, combination
+from .shrinkage import Shrinkage
+from .workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Smoothed:
+    """The prior as a function with a Lipschitz gradient."""
+
+    gradient: Callable[[Lazy], Lazy]
+    lipschitz: float
+    # γ of the Moreau envelope; None where the prior was smooth already.
+    smoothing: float | None
+
+
+class Prior:
+    """With a separable penalty. `u` stands for coefficients, Dx."""
+
+    def __init__(self, problem: Problem, workspace: Workspace) -> None:
+        self.analyse = workspace.analysis.forward
+        self.synthesise = workspace.analysis.adjoint
+        self.norm = problem.transform.linear.norm
+        self.orthonormal = problem.transform.orthonormal
+        self._groups = problem.transform.members
+        self._problem, self._workspace = problem, workspace
+        self._prepare()
+
+    def _prepare(self) -> None:
+        penalties = self._problem.penalties
+        distinct = {id(penalty): penalty for penalty in penalties}
+        made = {
+            key: Shrinkage(penalty, self._problem.weight, self._workspace.scale)
+            for key, penalty in distinct.items()
+        }
+        self._distinct = list(made.values())
+        self._shrinkages = [made[id(penalty)] for penalty in penalties]
+
+    def _by_group(self, u: Lazy, action: Callable[[Shrinkage, Lazy], Lazy]) -> Lazy:
+        # Components that are in no group cost nothing.
+        fields: list[Field] = list((u * 0.0).fields)
+        for shrinkage, group in zip(self._shrinkages, self._groups, strict=True):
+            for component, field in zip(
+                group, action(shrinkage, u.pick(group)).fields, strict=True
+            ):
+                fields[component] = field
+        return Lazy(fields)
+
+    def costs(self, x: Lazy) -> Lazy:
+        """An array whose sum is the prior term."""
+        u = self.analyse(x)
+        parts = [
+            s.cost(u.pick(group)) for s, group in zip(self._shrinkages, self._groups, strict=True)
+        ]
+        return combination(parts, [1.0] * len(parts))
+
+    def excess(self, u: Lazy, step: float) -> Lazy:
+        """u − prox(u), for `step` times the penalty."""
+        return self._by_group(u, lambda shrinkage, group: shrinkage.excess(group, step))
+
+    def prox(self, x: Lazy, step: float) -> Lazy:
+        """Of the whole prior term. Only for an `orthonormal` analysis."""
+        return x - self.synthesise(self.excess(self.analyse(x), step))
+
+    def gradient(self, x: Lazy) -> Lazy:
+        """Only where `lipschitz` is finite."""
+        return self.synthesise(self._by_group(self.analyse(x), Shrinkage.gradient))
+
+    @property
+    def lipschitz(self) -> float:
+        """Of the gradient. Infinite unless the penalty is smooth."""
+        steepest = max(shrinkage.lipschitz for shrinkage in self._distinct)
+        return steepest * self.norm**2 if math.isfinite(steepest) else math.inf
+
+    @property
+    def concavity(self) -> float:
+        return max(shrinkage.concavity for shrinkage in self._distinct)
+
+    @property
+    def entrywise(self) -> bool:
+        """Whether the prior acts on each entry of x alone, so that its prox can be clipped."""
+        local = self._problem.transform.linear.reach
+        return (
+            self.orthonormal
+            and local is not None
+            and not any(local)
+            and all(len(g) == 1 for g in self._groups)
+        )
+
+    def slope(self, norm: float) -> float:
+        """How hard the prior pulls on a group of this norm."""
+        return max(shrinkage.slope(norm) for shrinkage in self._distinct)
+
+    def width(self, energy: float) -> float:
+        """The norm at which a group costs this much."""
+        return min(shrinkage.width(energy) for shrinkage in self._distinct)
+
+    def smoothing(self, temperature: float, tolerance: float, data_lipschitz: float) -> float:
+        """The largest γ that moves no likely group's energy by more than tolerance·temperature."""
+        return min(shrinkage.smoothing(temperature, tolerance) for shrinkage in self._distinct)
+
+    def smoothed(self, smoothing: float) -> Smoothed:
+        if self.lipschitz <= self.norm**2 / smoothing:
+            return Smoothed(self.gradient, self.lipschitz, None)
+
+        def gradient(x: Lazy) -> Lazy:
+            return self.synthesise(self.excess(self.analyse(x), smoothing)) / smoothing
+
+        return Smoothed(gradient, self.norm**2 / smoothing, smoothing)
+
+
+class JointPrior(Prior):
+    """With a penalty that needs all groups at once."""
+
+    def _prepare(self) -> None:
+        self._penalty = self._problem.penalties[0]
+        self._scale = self._workspace.scale
+
+    def _stacked(self, u: Array) -> Array:
+        """Members along the first axis, with short groups filled out by zeros."""
+        u = self._scale * self._workspace.analysis.gathered(u).astype(float)
+        stack = np.zeros((max(map(len, self._groups)), len(self._groups), *u.shape[1:]))
+        for index, group in enumerate(self._groups):
+            stack[: len(group), index] = u[list(group)]
+        return stack[:, 0] if len(self._groups) == 1 else stack
+
+    def _cost(self, u: Array) -> float:
+        return self._problem.weight * float(self._penalty.value(self._stacked(u)))
+
+    def costs(self, x: Lazy) -> Lazy:
+        return call(lambda u: np.array(self._cost(u) / u.size), self.analyse(x))
+
+    def excess(self, u: Lazy, step: float) -> Lazy:
+        def excess(values: Array) -> Array:
+            stack = self._stacked(values)
+            kept = self._penalty.prox(stack.copy(), step * self._problem.weight * self._scale**2)
+            removed = ((stack - kept) / self._scale).reshape(len(stack), len(self._groups), -1)
+            result = np.zeros((len(values), removed.shape[-1]))
+            for index, group in enumerate(self._groups):
+                result[list(group)] = removed[: len(group), index]
+            return result.reshape(values.shape)
+
+        return call(excess, u)
+
+    lipschitz = math.inf
+    concavity = 0.0
+    entrywise = False
+
+    def slope(self, norm: float) -> float:
+        """The mean cost of a group, for each unit of norm, among random groups of that size."""
+        shape = (
+            self._problem.transform.linear.output_shape[0],
+            *self._workspace.analysis.space.shape,
+        )
+        u = norm * np.random.default_rng(0).standard_normal(shape, np.float32)
+        return self._cost(u) / (u.size * norm)
+
+    def width(self, energy: float) -> float:
+        return energy / max(self.slope(1.0), 1e-12)
+
+    def smoothing(self, temperature: float, tolerance: float, data_lipschitz: float) -> float:
+        """No one group has a scale of its own, so this is set against the data term."""
+        return 0.3 * tolerance / data_lipschitz

@@ -1,0 +1,151 @@
+"""What a separable penalty does to groups of coefficients, in the engine's units.
+
+Penalties are called in float64 and in the data's units, whatever the engine uses inside.
+"""
+
+import math
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from restorer.model.arrays import Array
+from restorer.model.contracts import Penalty
+from restorer.model.errors import InputError
+from restorer.model.prox import numerical_prox
+
+from .graph import Lazy, apply
+from .native import bits_of
+from .scalar import vectorised
+
+f32 = np.float32
+# Keeps 0/0 away without changing any norm that matters.
+_TINY = f32(1e-30)
+_MOST_TERMS_A_STAGE = 6
+
+# A table is indexed by the leading bits of the squared norm, so its nodes are spaced evenly in log.
+_DROPPED_BITS = 18
+_FIRST, _LAST = (int(f32(2.0**power).view(np.int32)) for power in (-52, 28))
+_NODES = np.arange(_FIRST, _LAST + (2 << _DROPPED_BITS), 1 << _DROPPED_BITS, dtype=np.int32).view(
+    f32
+)
+
+
+def _sum_of_squares(members: Any) -> float:
+    total: Any = _TINY
+    for member in members:
+        total += member * member
+    return total  # type: ignore[no-any-return]
+
+
+def squared_norm(group: Lazy) -> Lazy:
+    members = list(group)
+    total = apply(_sum_of_squares, members[:_MOST_TERMS_A_STAGE])
+    for first in range(_MOST_TERMS_A_STAGE, len(members), _MOST_TERMS_A_STAGE):
+        total = total + apply(_sum_of_squares, members[first : first + _MOST_TERMS_A_STAGE])
+    return total
+
+
+def _value(penalty: Penalty, r: float) -> Any:
+    return penalty.value(r)
+
+
+def _cost(penalty: Penalty, squared: float, scale: float, floor: float, weight: float) -> Any:
+    return weight * (penalty.value(scale * math.sqrt(squared)) - floor)
+
+
+def _share_removed(penalty: Penalty, squared: float, scale: float, step: float) -> Any:
+    norm = math.sqrt(squared)
+    r = scale * norm
+    return f32((r - penalty.prox(r, step)) / scale) / norm
+
+
+def _slope_over_norm(penalty: Penalty, squared: float, scale: float, weight: float) -> Any:
+    norm = math.sqrt(squared)
+    return f32(weight * penalty.derivative(scale * norm)) / norm
+
+
+def _looked_up(squared: float, table: Any) -> Any:
+    place = min(max(bits_of(squared), _FIRST), _LAST) - _FIRST
+    node = place >> _DROPPED_BITS
+    between = f32(place - (node << _DROPPED_BITS)) * f32(2.0**-_DROPPED_BITS)
+    return table[node] + between * (table[node + 1] - table[node])
+
+
+class Shrinkage:
+    """The cost weight·(w(scale·‖u‖) − w(0)) of a group u."""
+
+    def __init__(self, penalty: Penalty, weight: float, scale: float) -> None:
+        self._penalty = penalty
+        self._weight = np.float64(weight)
+        self._scale = np.float64(scale)
+        self._norms = np.exp2(np.arange(-30, 14, 0.25))
+        try:
+            self._floor = np.float64(penalty.value(0.0))
+            values = np.array([penalty.value(r) for r in (scale * self._norms).tolist()], float)
+        except (ArithmeticError, ValueError) as error:
+            raise InputError(
+                f"{penalty.name}: value(r) fails with these settings: {error}"
+            ) from error
+        self._costs = weight * (values - self._floor)
+        if np.isnan(self._costs).any() or not np.isfinite(self._floor):
+            raise InputError(f"{penalty.name}: value(r) must be a number for every r ≥ 0")
+
+    def cost(self, group: Lazy) -> Lazy:
+        numbers = self._scale, self._floor, self._weight
+        return apply(_cost, self._penalty, squared_norm(group), *numbers)
+
+    def excess(self, group: Lazy, step: float) -> Lazy:
+        """u − prox(u). A penalty that has no closed prox is solved once, into a table."""
+        own_step = step * self._weight * self._scale**2
+        if self._penalty.gives("prox"):
+            share = apply(_share_removed, self._penalty, squared_norm(group), self._scale, own_step)
+        else:
+            r = self._scale * np.sqrt(_NODES, dtype=np.float64)
+            kept = numerical_prox(vectorised(_value, self._penalty), r, float(own_step))
+            share = apply(_looked_up, squared_norm(group), (1 - kept / r).astype(f32))
+        return group * share
+
+    def gradient(self, group: Lazy) -> Lazy:
+        numbers = self._scale, self._weight * self._scale
+        return group * apply(_slope_over_norm, self._penalty, squared_norm(group), *numbers)
+
+    @cached_property
+    def lipschitz(self) -> float:
+        """Of the gradient; infinite unless the penalty gives its derivative."""
+        if not self._penalty.gives("derivative"):
+            return math.inf
+        slopes = np.array(
+            [self._penalty.derivative(r) for r in (self._scale * self._norms).tolist()]
+        )
+        slopes *= self._weight * self._scale
+        bends = np.abs(np.diff(slopes)) / np.diff(self._norms)
+        return float(max(bends.max(), (slopes / self._norms).max()))
+
+    def slope(self, norm: float) -> float:
+        """The average slope of the cost up to this norm."""
+        return float(np.interp(norm, self._norms, self._costs / self._norms))
+
+    def width(self, energy: float) -> float:
+        """The norm at which the cost reaches this energy, or nearly all that it ever will."""
+        costs: Array = np.maximum.accumulate(self._costs)
+        return float(np.interp(min(energy, 0.9 * costs[-1]), costs, self._norms))
+
+    def smoothing(self, temperature: float, tolerance: float) -> float:
+        """The largest γ whose Moreau envelope stays within tolerance·temperature of the cost,
+        wherever a chain is likely to be. The gap is about γ·slope²/2."""
+        gap = tolerance * temperature
+        near, far = self.width(gap), self.width(max(4 * temperature, 2 * gap))
+        slopes = np.gradient(self._costs, self._norms)
+        inside = (near <= self._norms) & (self._norms <= far)
+        steepest = max(self.slope(near), float(slopes[inside].max(initial=0.0)))
+        return 2 * gap / max(steepest**2, 1e-12)
+
+    @cached_property
+    def concavity(self) -> float:
+        """How far the slope falls, as a second derivative. Zero for a convex penalty."""
+        slopes = np.diff(self._costs) / np.diff(self._norms)
+        # Measured from the norm at which the cost starts to matter, as a cusp's is unbounded.
+        matters = self._norms[1:-1] >= self.width(0.05)
+        falls = (slopes[:-1] * (1 - 1e-6) - slopes[1:]) / np.diff(self._norms)[:-1]
+        return float(falls[matters].max(initial=0.0))

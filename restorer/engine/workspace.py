@@ -1,0 +1,95 @@
+"""A problem's arrays in the engine's layout and units."""
+
+import copy
+from functools import cached_property
+
+import numpy as np
+
+from restorer.model.arrays import Array
+from restorer.model.problem import Problem
+from restorer.model.stencil import Stencil
+
+from .graph import Lazy, stored
+from .layout import Space
+from .linear import CalledMap, FusedMap, LazyMap
+
+
+class Workspace:
+    """Inside, x is (x − offset)/scale, which keeps any data within float32's range and precision.
+
+    Nothing here depends on the weight or the penalty, so a search over those shares one workspace.
+    """
+
+    def __init__(self, problem: Problem) -> None:
+        measurement = problem.measurement
+        linear, analysis = measurement.linear, problem.transform.linear
+        fused_operator = isinstance(linear, Stencil) and not np.iscomplexobj(measurement.data)
+        fused_analysis = isinstance(analysis, Stencil) and not analysis.periodic
+
+        reaches = [(0,) * len(linear.shape)]
+        ghost = None
+        if fused_operator and isinstance(linear, Stencil):
+            reaches.append(linear.reach or ())
+            if linear.periodic:
+                # Wide enough for the forward map and then its adjoint.
+                ghost = tuple(int(n) for n in np.ptp(linear.extents, axis=(0, 2)))
+        if fused_analysis:
+            reaches.append(analysis.reach or ())
+        self.space = Space(linear.shape, ghost, tuple(np.max(reaches, axis=0).tolist()))
+
+        self.operator: LazyMap = (
+            FusedMap(linear, self.space, masked=False)
+            if fused_operator and isinstance(linear, Stencil)
+            else CalledMap(linear, self.space, np.iscomplexobj(measurement.data))
+        )
+        self.analysis: LazyMap = (
+            FusedMap(analysis, self.space, masked=True)
+            if fused_analysis and isinstance(analysis, Stencil)
+            else CalledMap(analysis, self.space)
+        )
+
+        guess = problem.guess()
+        centre, spread = float(guess.mean(dtype=np.float64)), _spread(guess)
+        self.scale = spread or abs(centre) or 1.0
+        # Only where the mean would swamp the detail, and the maps are blind to it.
+        shiftable = (
+            abs(centre) > 16 * spread
+            and np.allclose(linear.response_to_constant, 1, rtol=0, atol=1e-6)
+            and np.allclose(analysis.response_to_constant, 0, rtol=0, atol=1e-5)
+        )
+        self.offset = centre if shiftable else 0.0
+        if not spread and shiftable:
+            self.scale = float(np.sqrt(np.mean(problem.noise.variance(guess)))) or self.scale
+        self.guess = self.inward(guess)
+        self.data = self._stored_data(measurement.data)
+        sides = problem.censored_sides()
+        self.sides = (
+            None if sides is None else stored(self.operator.space, self.operator.laid_out(sides))
+        )
+
+    @property
+    def units(self) -> tuple[float, float]:
+        return self.scale, self.offset
+
+    def with_data(self, data: Array) -> "Workspace":
+        twin = copy.copy(self)
+        twin.data = self._stored_data(data)
+        return twin
+
+    def _stored_data(self, data: Array) -> Lazy:
+        return stored(self.operator.space, self.operator.laid_out(self.inward(data)), np.nan)
+
+    def inward(self, values: Array) -> Array:
+        single = np.complex64 if np.iscomplexobj(values) else np.float32
+        return ((values - self.offset) / self.scale).astype(single, copy=False)
+
+    @cached_property
+    def roughness(self) -> float:
+        """How neighbours differ in the first guess, which is how far a minimiser has to go."""
+        steps = [np.abs(np.diff(self.guess, axis=-1)), np.abs(np.diff(self.guess, axis=1))]
+        return max(*(float(step.mean()) if step.size else 0.0 for step in steps), 1e-4)
+
+
+def _spread(values: Array) -> float:
+    size = float(np.abs(values).max())
+    return float(np.std(values / size)) * size if size and np.ptp(values) else 0.0

@@ -1,0 +1,127 @@
+"""Linear maps on whole arrays: the form that every operator and analysis has."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from .arrays import Array, Shape
+
+if TYPE_CHECKING:
+    from .contracts import Penalty
+
+
+class LinearMap(ABC):
+    """A map from arrays of shape `(channels, *shape)`. Subclasses give `forward` and `adjoint`.
+
+    An operator's unknown may be larger than the picture: `frame` is the part that users get.
+    `reach` is set where each datum lies on a pixel of the frame and depends only on pixels that
+    many steps away, which is what lets work be done on crops and tiles.
+    """
+
+    def __init__(
+        self,
+        shape: Shape,
+        channels: int = 1,
+        *,
+        frame: Sequence[slice] | None = None,
+        reach: Shape | None = None,
+        nonnegative: bool = False,
+    ) -> None:
+        self.shape = tuple(shape)
+        self.channels = channels
+        self.frame = tuple(frame or (slice(0, length) for length in shape))
+        self.reach = reach
+        # No entry of the matrix is negative, so each voxel can be given its own step.
+        self.nonnegative = nonnegative
+
+    @abstractmethod
+    def forward(self, x: Array) -> Array:
+        """The map's value, channels (or an analysis's components) first. Leave `x` unchanged."""
+
+    @abstractmethod
+    def adjoint(self, y: Array) -> Array:
+        """The transpose. It is real even where `forward` is complex."""
+
+    @cached_property
+    def norm(self) -> float:
+        """An upper bound on the largest singular value. Override it where that is known."""
+        x = np.random.default_rng(0).standard_normal((self.channels, *self.shape), np.float32)
+        squared = 0.0
+        for _ in range(60):
+            x = np.asarray(self.adjoint(self.forward(x / np.linalg.norm(x))))
+            previous, squared = squared, float(np.linalg.norm(x.astype(np.float64)))
+            if squared <= previous * 1.0005:
+                break
+            x = x / squared
+        # Power iteration approaches the norm from below.
+        return float(np.sqrt(squared) * 1.03)
+
+    @cached_property
+    def output_shape(self) -> Shape:
+        return np.shape(self.forward(np.zeros((self.channels, *self.shape), np.float32)))
+
+    @cached_property
+    def response_to_constant(self) -> tuple[float, float]:
+        """The least and greatest output for an input of ones."""
+        response = np.real(self.forward(np.ones((self.channels, *self.shape), np.float32)))
+        return float(response.min()), float(response.max())
+
+    def framed(self, x: Array) -> Array:
+        return x[(slice(None), *self.frame)]
+
+    def guess(self, data: Array) -> Array:
+        """A rough unknown to start from. `data` has NaN where nothing was observed."""
+        if self.reach is not None:
+            margins = [
+                (part.start, n - part.stop) for part, n in zip(self.frame, self.shape, strict=True)
+            ]
+            return np.pad(filled(data), [(0, 0), *margins], mode="edge")
+        observed = np.isfinite(data)
+        # Kept near one, so that neither tiny units nor huge ones leave float32.
+        size = float(np.abs(data[observed]).max()) or 1.0
+        known = np.where(observed, data, 0) / size
+        direction = np.asarray(self.adjoint(known), np.float64)
+        length = np.sum(np.abs(self.forward(direction)[observed]) ** 2, dtype=np.float64)
+        return direction * (size * np.sum(direction**2) / length if length else 0.0)
+
+
+def filled(data: Array) -> Array:
+    """Each NaN replaced by the nearest value of its channel."""
+    missing = np.isnan(data)
+    if not missing.any():
+        return data
+    from scipy.ndimage import distance_transform_edt
+
+    result = data.copy()
+    for channel, holes in zip(result, missing, strict=True):
+        if holes.all():
+            channel[...] = data[~missing].mean()
+        elif holes.any():
+            nearest = distance_transform_edt(holes, return_distances=False, return_indices=True)
+            channel[holes] = channel[tuple(index[holes] for index in nearest)]
+    return result
+
+
+@dataclass(frozen=True)
+class Transform:
+    """An analysis D bound to a grid, with its groups.
+
+    `linear.forward` gives `(components, *sites)`. Each entry of `groups` lists components that
+    share one norm at every site; by default all of them do.
+    """
+
+    linear: LinearMap
+    groups: Sequence[Sequence[int]] | None = None
+    # D Dᵀ = I, so that the prox of the whole prior is closed.
+    orthonormal: bool = False
+    # One for each group, where the analysis brings its own instead of the recipe's.
+    penalties: "Sequence[Penalty] | None" = None
+
+    @cached_property
+    def members(self) -> tuple[tuple[int, ...], ...]:
+        groups = self.groups or [range(self.linear.output_shape[0])]
+        return tuple(tuple(group) for group in groups)

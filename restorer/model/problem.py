@@ -1,0 +1,95 @@
+"""One picture or signal, bound to the model that will restore it."""
+
+import dataclasses
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from .arrays import Array
+from .bounds import UNBOUNDED, Bounds
+from .contracts import Noise, Operator, Penalty
+from .errors import InputError
+from .grid import Grid
+from .linear import LinearMap, Transform
+
+
+@dataclass(frozen=True, eq=False)
+class Measurement:
+    """Data, channels first and NaN where unobserved, with the map that gave them."""
+
+    data: Array
+    grid: Grid
+    operator: Operator
+    linear: LinearMap
+    # Values at these are censored.
+    limits: Bounds = UNBOUNDED
+
+    @classmethod
+    def of(
+        cls, data: Array, grid: Grid, operator: Operator, limits: Bounds = UNBOUNDED
+    ) -> "Measurement":
+        observed = operator.observed(grid)
+        if observed is not None:
+            data = np.where(observed, data, np.nan)
+        if np.isnan(data).all():
+            raise InputError("nothing was observed: every value is NaN or masked")
+        operator = operator.fitted(data, grid)
+        linear = operator.bind(grid)
+        if linear.output_shape != data.shape:
+            raise InputError(
+                f"{operator.name} gives data of shape {linear.output_shape[1:]}, "
+                f"but these have shape {data.shape[1:]}"
+            )
+        return cls(data, grid, operator, linear, limits)
+
+    @property
+    def local(self) -> bool:
+        """Whether the data are a picture on the unknown's own grid."""
+        return self.linear.reach is not None
+
+    @cached_property
+    def unknown(self) -> Grid:
+        spacing = self.grid.spacing if len(self.linear.shape) == self.grid.ndim else None
+        return dataclasses.replace(
+            self.grid, shape=self.linear.shape, channels=self.linear.channels, spacing=spacing
+        )
+
+    def with_data(self, data: Array) -> "Measurement":
+        return dataclasses.replace(self, data=data)
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """V(x) = F(Xx, y) + weight · Σ_b w(‖(Dx)_b‖₂) within bounds, with nothing left to choose."""
+
+    measurement: Measurement
+    noise: Noise
+    transform: Transform
+    penalty: Penalty | None
+    weight: float
+    bounds: Bounds = UNBOUNDED
+
+    @property
+    def penalties(self) -> list[Penalty]:
+        """One for each of the transform's groups."""
+        if self.transform.penalties is not None:
+            return list(self.transform.penalties)
+        assert self.penalty is not None
+        return [self.penalty] * len(self.transform.members)
+
+    def guess(self) -> Array:
+        """A rough unknown, within the bounds."""
+        rough = self.measurement.linear.guess(self.noise.predictor(self.measurement.data))
+        return np.clip(rough, *self.bounds)
+
+    def censored_sides(self) -> Array | None:
+        """1 where the truth may be above the datum, −1 where below, and 0 elsewhere."""
+        data = self.measurement.data
+        low, high = self.noise.censoring(self.measurement.limits)
+        if (low, high) == UNBOUNDED:
+            return None
+        sides = (data >= high).astype(np.int8) - (data <= low)
+        # Where nothing is known exactly, only the plain values can place the estimate.
+        exact = (sides == 0) & ~np.isnan(data)
+        return sides if sides.any() and exact.any() else None

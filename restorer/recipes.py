@@ -1,0 +1,214 @@
+"""Recipes as users write them: keywords, `name:key=value` text, TOML files and presets."""
+
+import base64
+import dataclasses
+import io
+import json
+import os
+import re
+import tomllib
+import zlib
+from collections.abc import Mapping
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from restorer.model.contracts import KINDS
+from restorer.model.errors import InputError
+from restorer.model.plugin import Plugin
+from restorer.model.recipe import Recipe
+from restorer.registry import registry
+
+FORMAT_VERSION = 1
+RecipeLike = Recipe | Mapping[str, Any] | str | os.PathLike[str]
+
+# An array given in place of a file is written into the recipe, up to this size once compressed.
+_LARGEST_EMBEDDED = 4 << 20
+_LARGEST_EXPANDED = 1 << 30
+_LARGEST_FILE = 64 << 20
+
+
+def plugin_from(kind: str, given: Any, folder: Path | None = None) -> Plugin:
+    """From an instance, `name[:key=value,...]`, or a table with a name. Paths start at `folder`."""
+    if isinstance(given, KINDS[kind]):
+        return given
+    if isinstance(given, type) and issubclass(given, KINDS[kind]):
+        return given()
+    if kind == "operator" and hasattr(given, "shape"):
+        given = {"name": "matrix", "file": given}
+    if isinstance(given, str):
+        given = _table_from_text(given)
+    if not isinstance(given, Mapping) or not isinstance(_normalised(given).get("name"), str):
+        raise InputError(
+            f"{kind} must be a name, name:key=value text or a plugin, not {given!r:.60}"
+        )
+
+    settings = _normalised(given)
+    plugin = registry().find(kind, settings.pop("name"))
+    parameters = {parameter.name.lower(): parameter for parameter in plugin.parameters()}
+    if unknown := sorted(settings.keys() - parameters.keys()):
+        takes = ", ".join(parameters) or "none"
+        raise InputError(f"{plugin.name} has no parameter {unknown[0]!r}. It takes: {takes}.")
+    for key, parameter in parameters.items():
+        if parameter.required and key not in settings:
+            raise InputError(f"{plugin.name} needs {key}, as in {plugin.name}:{key}=...")
+        if parameter.kind == "source" and key in settings:
+            settings[key] = _source(settings[key], folder, plugin.name)
+    return plugin(**{parameters[key].name: value for key, value in settings.items()})
+
+
+def _table_from_text(text: str) -> dict[str, str]:
+    name, _, rest = text.partition(":")
+    table = {"name": name}
+    # Only a comma before `key=` separates, so that a path may contain others.
+    for item in re.split(r",(?=\s*[\w-]+\s*=)", rest) if rest.strip() else []:
+        key, equals, value = item.partition("=")
+        if not equals:
+            raise InputError(f"in {text!r}, write {item!r} as key=value")
+        if key.strip() in table:
+            raise InputError(f"in {text!r}, {key.strip()} is given twice")
+        table[key.strip()] = value.strip()
+    return table
+
+
+def _normalised(table: Mapping[str, Any]) -> dict[str, Any]:
+    return {str(key).strip().lower().replace("-", "_"): value for key, value in table.items()}
+
+
+def _source(value: Any, folder: Path | None, owner: str) -> Any:
+    if isinstance(value, str) and value:
+        return str(((folder or Path()) / Path(value).expanduser()).absolute())
+    if not isinstance(value, Mapping):
+        return value
+    if "npy" not in value:
+        raise InputError(f"{owner}: its array was too large to store in the recipe; give it again")
+    try:
+        content = zlib.decompressobj().decompress(base64.b64decode(value["npy"]), _LARGEST_EXPANDED)
+        return np.load(io.BytesIO(content), allow_pickle=False)
+    except (ValueError, TypeError, EOFError, MemoryError, zlib.error) as error:
+        raise InputError(f"{owner}: the array in the recipe is damaged: {error}") from None
+
+
+def plugin_text(plugin: Plugin) -> str:
+    """As the command line takes it, leaving out defaults. Arrays cannot be written this way."""
+    parts = []
+    for parameter in plugin.parameters():
+        value = getattr(plugin, parameter.name)
+        if parameter.kind == "source" and not isinstance(value, str | None):
+            parts.append(f"{parameter.name}=<array>")
+        elif parameter.required or value != parameter.default:
+            shown = "x".join(map(str, value)) if isinstance(value, tuple) else value
+            parts.append(f"{parameter.name}={'auto' if value is None else shown}")
+    return f"{plugin.name}:{','.join(parts)}" if parts else plugin.name
+
+
+def recipe_from(choices: Mapping[str, Any], folder: Path | None = None) -> Recipe:
+    choices = {key: value for key, value in _normalised(choices).items() if value is not None}
+    version = choices.pop("format_version", FORMAT_VERSION)
+    if version != FORMAT_VERSION:
+        raise InputError(f"the recipe has format {version!r}; this release reads {FORMAT_VERSION}")
+    known = [field.name for field in dataclasses.fields(Recipe)]
+    if unknown := sorted(choices.keys() - set(known)):
+        raise InputError(f"a recipe has no {unknown[0]!r}. It takes: {', '.join(known)}.")
+    for kind in KINDS.keys() & choices.keys():
+        choices[kind] = plugin_from(kind, choices[kind], folder)
+    if "preset" in choices:
+        choices["preset"] = name = str(choices["preset"]).strip().lower()
+        if name not in preset_names():
+            raise InputError(
+                f"there is no preset named {name!r}. There are: {', '.join(preset_names())}."
+            )
+    return Recipe(**choices)
+
+
+def as_recipe(given: RecipeLike | None) -> Recipe:
+    if isinstance(given, Recipe):
+        return given
+    if given is None or isinstance(given, Mapping):
+        return recipe_from(given or {})
+    return load_recipe(given)
+
+
+def load_recipe(path: str | os.PathLike[str]) -> Recipe:
+    """From a TOML recipe, or from a JSON report, whose run it repeats."""
+    path = Path(path)
+    try:
+        if path.stat().st_size > _LARGEST_FILE:
+            raise InputError(f"a recipe is at most {_LARGEST_FILE >> 20} MB")
+        text = path.read_text("utf-8-sig")
+        table = json.loads(text) if path.suffix.lower() == ".json" else tomllib.loads(text)
+        if not isinstance(table, dict):
+            raise InputError("this is neither a recipe nor a report")
+        return recipe_from(table.get("recipe", table), path.parent)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    except UnicodeError:
+        raise InputError(f"{path}: a recipe must be saved as UTF-8 text") from None
+    except (ValueError, AttributeError) as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def recipe_table(recipe: Recipe) -> dict[str, Any]:
+    """Fit for JSON and for TOML."""
+    table: dict[str, Any] = {"format_version": FORMAT_VERSION}
+    for key, value in recipe.choices().items():
+        if isinstance(value, Plugin):
+            defaults = {parameter.name: parameter.default for parameter in value.parameters()}
+            table[key] = {"name": value.name} | {
+                name: _plain(setting)
+                for name, setting in value.settings().items()
+                if setting is not None or defaults[name] is not None
+            }
+        elif key == "bounds":
+            # JSON has no infinity.
+            table[key] = [side if np.isfinite(side) else str(side) for side in value]
+        else:
+            table[key] = value
+    return table
+
+
+def _plain(setting: Any) -> Any:
+    if setting is None:
+        return "auto"
+    if isinstance(setting, tuple):
+        return setting[0] if len(setting) == 1 else list(setting)
+    if not hasattr(setting, "shape"):
+        return setting
+    described: dict[str, Any] = {"shape": list(setting.shape)}
+    if isinstance(setting, np.ndarray) and setting.nbytes <= _LARGEST_EMBEDDED * (
+        1 if setting.itemsize > 1 else 64
+    ):
+        stream = io.BytesIO()
+        np.save(stream, setting, allow_pickle=False)
+        packed = zlib.compress(stream.getvalue(), 1)
+        if len(packed) <= _LARGEST_EMBEDDED:
+            described["npy"] = base64.b64encode(packed).decode()
+    return described
+
+
+def recipe_toml(recipe: Recipe) -> str:
+    import tomli_w
+
+    return tomli_w.dumps(recipe_table(recipe))
+
+
+def preset_names() -> list[str]:
+    files = (resources.files("restorer_resources") / "presets").iterdir()
+    return sorted(file.name.removesuffix(".toml") for file in files if file.name.endswith(".toml"))
+
+
+def _preset_table(name: str) -> dict[str, Any]:
+    return tomllib.loads(
+        (resources.files("restorer_resources") / "presets" / f"{name}.toml").read_text("utf-8")
+    )
+
+
+def preset(name: str) -> Recipe:
+    table = _preset_table(name)
+    return recipe_from({key: value for key, value in table.items() if key != "description"})
+
+
+def preset_description(name: str) -> str:
+    return str(_preset_table(name)["description"])

@@ -1,0 +1,115 @@
+"""The way of one measurement: tune, minimise, sample."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from restorer.engine.driver import Chain, Course, Descent
+from restorer.engine.regions import RegionTracer, spread
+from restorer.engine.target import Target
+from restorer.engine.walker import Walker
+from restorer.model.arrays import Array
+from restorer.model.problem import Measurement
+from restorer.model.recipe import Recipe
+from restorer.model.result import Phase
+from restorer.tuning.tune import Tuned, minimiser, tune
+from restorer.view import View
+
+# A chain forgets the last of the minimiser's error during its burn-in.
+_START_TOLERANCE = 5e-3
+_MOST_STEPS_TO_START = 1000
+
+
+class Run:
+    """Advanced by iterating over it, and looked at through `view`."""
+
+    def __init__(
+        self,
+        measurement: Measurement,
+        recipe: Recipe,
+        threads: int,
+        precision: Any = np.float64,
+        masks: Sequence[Array] = (),
+        keep_draws: bool = False,
+    ) -> None:
+        self.measurement = measurement
+        self.recipe = recipe
+        self.threads = threads
+        self.precision = precision
+        self.masks = masks
+        self.tracer = (
+            RegionTracer(measurement.linear, masks, keep_draws) if masks or keep_draws else None
+        )
+        self.tuned: Tuned | None = None
+        self.course: Course | None = None
+        self.finished = False
+
+    def __iter__(self) -> Iterator[None]:
+        yield
+        self.tuned = yield from tune(self.measurement, self.recipe, self.threads)
+        recipe = self.recipe = self.tuned.recipe
+        sampler = recipe.sampler
+        assert sampler is not None
+        target = Target(
+            self.tuned.problem, recipe.temperature or 1.0, recipe.seed or 0, self.threads
+        )
+        if sampler.stochastic:
+            Walker.vet(sampler, target)
+            self.course = Descent(Walker(minimiser(), target), tolerance=_START_TOLERANCE)
+            self.course.limit = _MOST_STEPS_TO_START
+            yield from self.course.run()
+            self.course = Chain(
+                Walker(sampler, target, self.course.walker.x), recipe.steps, self.tracer
+            )
+        else:
+            self.course = Descent(Walker(sampler, target), recipe.steps)
+        yield from self.course.run()
+        self.finished = True
+
+    @property
+    def phase(self) -> Phase:
+        if self.course is None:
+            return "tuning"
+        return "done" if self.finished else self.course.phase
+
+    @property
+    def own_course(self) -> Course | None:
+        """The recipe's sampler's, as opposed to the descent that finds a chain its start."""
+        return (
+            self.course
+            if self.course and self.course.walker.sampler is self.recipe.sampler
+            else None
+        )
+
+    @property
+    def progress(self) -> float:
+        if self.finished or self.course is None:
+            return float(self.finished)
+        done = min(self.course.walker.step / max(self.course.expected_steps, 1), 0.99)
+        return 0.2 + 0.8 * done if self.own_course else 0.1 + 0.1 * done
+
+    def view(self, pictures: bool = True) -> View:
+        """The present state, copied."""
+        view = View(self.measurement, self.precision, self.recipe, self.tuned)
+        if self.course is None:
+            return view
+        walker, own = self.course.walker, self.own_course
+        if own is not None:
+            view.step, view.converged, view.verdict = walker.step, own.converged, own.verdict()
+            view.diagnostics = own.diagnostics()
+        if pictures:
+            walker.check()
+            view.units = walker.target.workspace.units
+            view.x = walker.x.copy()
+            view.energy = sum(walker.energies())
+            view.probed = walker.probed_estimate(self.course.probes) * view.units[0]
+            if walker.moments is not None and walker.moments.count > 0:
+                view.sums = walker.moments.frozen()
+            if self.tracer is not None:
+                view.spreads, view.draws = (
+                    list(map(spread, self.tracer.traces)),
+                    list(self.tracer.draws),
+                )
+            view.masks = self.masks
+        return view

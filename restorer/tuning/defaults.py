@@ -1,0 +1,42 @@
+"""The plugins that a recipe gets where it names none."""
+
+from restorer.model.problem import Measurement
+from restorer.model.recipe import Recipe
+from restorer.recipes import preset, recipe_from
+
+
+def with_preset(recipe: Recipe) -> Recipe:
+    """Everything that can be settled before the data are seen."""
+    if recipe.preset is not None:
+        chosen = preset(recipe.preset)
+        if (
+            chosen.analysis
+            and chosen.analysis.brings_penalty
+            and recipe.penalty
+            and not recipe.analysis
+        ):
+            # The user's penalty needs an analysis that takes one.
+            chosen = chosen.replace(analysis=None)
+        if (
+            recipe.sampler
+            and recipe.sampler.stochastic != (chosen.sampler or recipe.sampler).stochastic
+        ):
+            chosen = chosen.replace(temperature=None, calibration=None)
+        recipe = recipe.over(chosen)
+    return recipe.over(recipe_from({"operator": "identity", "seed": 0}))
+
+
+def with_defaults(recipe: Recipe, measurement: Measurement) -> Recipe:
+    if recipe.preset is None and recipe.analysis is None and recipe.penalty is None:
+        recipe = with_preset(recipe.replace(preset=_suitable_preset(measurement)))
+    recipe = recipe.over(
+        recipe_from({"analysis": "gradient", "noise": "gaussian", "sampler": "kinetic"})
+    )
+    assert recipe.analysis is not None
+    if recipe.analysis.brings_penalty:
+        return recipe
+    return recipe.over(recipe_from({"penalty": "l1"}))
+
+
+def _suitable_preset(measurement: Measurement) -> str:
+    return "piecewise"

@@ -1,0 +1,128 @@
+"""The standard deviation of the noise, read off the data.
+
+Pictures have few degrees of freedom in a small patch and noise has all, so the smallest principal
+components of the flattest patches are noise (Liu, Tanaka and Okutomi, "Single-image noise level
+estimation for blind denoising"; Chen, Zhu and Heng, "An efficient statistical method for image
+noise level estimation"). Where holes leave too few whole patches, differences stand in.
+"""
+
+import math
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from restorer.model.arrays import Array, Shape
+from restorer.model.problem import Measurement
+
+_MOST_PATCHES = 24_000
+_PATCHES_A_DIMENSION = 25
+_PATCH_SHAPES = {1: (8,), 2: (6, 6), 3: (2, 4, 4)}
+_DIFFERENCES_A_BLOCK = 32
+# Of the data's spread. Noiseless data still need some room, or no step could be taken.
+_LEAST_SHARE = 1e-4
+
+
+def noise_level(data: Array, limits: tuple[float, float] = (-np.inf, np.inf)) -> float:
+    """Of `(channels, *shape)` values on a grid. NaN and values at the limits are left out."""
+    data = np.real(data)
+    size = float(np.nanmax(np.abs(data))) or 1.0
+    usable = np.where((data <= limits[0]) | (data >= limits[1]), np.nan, data)
+    if np.isnan(usable).all():
+        usable = data
+    values = (usable - np.nanmean(usable, dtype=np.float64).astype(data.dtype)) / size
+    values = values.reshape(len(values), *([n for n in values.shape[1:] if n > 1] or [1]))
+    level = _from_patches(values)
+    if level is None:
+        level = _from_differences(values)
+    least = _LEAST_SHARE * (float(np.nanstd(values)) or 0.01)
+    rounding = math.sqrt(1 / 12) if math.isfinite(limits[1]) else 0.0
+    return max(level * size, least * size, rounding)
+
+
+def measured_level(measurement: Measurement) -> float:
+    return noise_level(measurement.data, measurement.limits)
+
+
+def _from_patches(values: Array) -> float | None:
+    shape: Shape = _PATCH_SHAPES[values.ndim - 1]
+    if len(values) > 1:
+        shape = tuple(min(side, 4) for side in shape)
+    if any(side > n for side, n in zip(shape, values.shape[1:], strict=True)):
+        return None
+    windows = sliding_window_view(values, (len(values), *shape))[0]
+    places = windows.shape[: len(shape)]
+    count = math.prod(places)
+    chosen = np.sort(
+        np.random.default_rng(0).choice(count, min(count, _MOST_PATCHES), replace=False)
+    )
+    patches = windows[np.unravel_index(chosen, places)].reshape(len(chosen), len(values), -1)
+    patches = patches[~np.isnan(patches).any(axis=(1, 2))].astype(np.float64)
+    dimension = patches[0].size if len(patches) else 1
+    needed = _PATCHES_A_DIMENSION * dimension
+    if len(patches) < max(needed, 0.02 * len(chosen)):
+        return None
+    patches = (patches - patches.mean(axis=2, keepdims=True)).reshape(len(patches), -1)
+    energies = np.einsum("ij,ij->i", patches, patches)
+    # Blank patches are padding or saturation, unless the picture is mostly made of them.
+    varied = energies > 1e-20
+    if varied.mean() < 0.3:
+        return 0.0
+    patches, energies = patches[varied], energies[varied]
+    freedom = dimension - len(values)
+
+    variance = _floor_of_spectrum(patches, freedom)
+    for _ in range(2):
+        # Wide enough to keep all of pure noise, so that the choice does not bias it.
+        limit = variance * (freedom + 4 * math.sqrt(2 * freedom))
+        limit = max(limit, float(np.quantile(energies, min(max(0.05, needed / len(energies)), 1))))
+        variance = _floor_of_spectrum(patches[energies <= limit], freedom)
+    return math.sqrt(variance)
+
+
+def _floor_of_spectrum(patches: Array, freedom: int) -> float:
+    """The mean of the longest run of smallest eigenvalues that is symmetric about its mean."""
+    eigenvalues = np.maximum(np.linalg.eigvalsh(patches.T @ patches / len(patches))[-freedom:], 0)
+    for count in range(freedom, 0, -1):
+        if eigenvalues[:count].mean() <= np.median(eigenvalues[:count]) * 1.01:
+            break
+    return float(eigenvalues[:count].mean())
+
+
+def _from_differences(values: Array) -> float:
+    """The quietest population of blocks of second differences between observed neighbours."""
+    blocks, loose = [], []
+    for axis in range(1, values.ndim):
+        lines = np.moveaxis(values, axis, -1)
+        observed = ~np.isnan(lines)
+        run = lines[observed]
+        if run.size < 3:
+            continue
+        bends = np.diff(run, 2) ** 2 / 6
+        # The closest triples, which in all but the sparsest data are adjacent.
+        position = np.flatnonzero(observed)
+        span = position[2:] - position[:-2]
+        close = span <= np.quantile(span, 0.2)
+        loose.append(bends[close])
+        if values.ndim == 2:
+            order = np.arange(len(loose[-1]))
+        else:
+            # Sorted by tile, so that a block is a compact area and not a long thin row.
+            side = max(2, round((_DIFFERENCES_A_BLOCK * lines.size / close.sum()) ** 0.5))
+            row, column = np.divmod(position[1:-1][close], lines.shape[-1])
+            order = np.argsort(row // side * lines.shape[-1] + column // side, kind="stable")
+        whole = len(order) // _DIFFERENCES_A_BLOCK * _DIFFERENCES_A_BLOCK
+        blocks.append(loose[-1][order[:whole]].reshape(-1, _DIFFERENCES_A_BLOCK).mean(axis=1))
+    if not loose:
+        return 0.0
+    powers = np.concatenate(blocks)
+    if len(powers) < 40:
+        # The median of a χ² with one degree of freedom is 0.455.
+        return math.sqrt(float(np.median(np.concatenate(loose))) / 0.455)
+    if np.mean(powers > 0) < 0.3:
+        return 0.0
+    powers = powers[powers > 0]
+    variance = float(np.quantile(powers, 0.25))
+    for _ in range(8):
+        # For pure noise, the blocks below 1.3 times the variance average 0.91 of it.
+        variance = float(powers[powers <= 1.3 * variance].mean()) / 0.91
+    return math.sqrt(variance)

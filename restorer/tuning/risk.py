@@ -1,0 +1,143 @@
+"""Estimates, without the truth, of how well a choice of prior predicts the noiseless data."""
+
+import dataclasses
+from abc import ABC, abstractmethod
+from collections.abc import Generator
+from typing import TypeVar
+
+import numpy as np
+
+from restorer.engine.driver import Descent
+from restorer.engine.program import computed
+from restorer.engine.target import Target
+from restorer.engine.walker import Walker
+from restorer.model.arrays import Array
+from restorer.model.contracts import Sampler
+from restorer.model.problem import Problem
+
+T = TypeVar("T")
+# Work that pauses now and then, so that it can be watched and cancelled.
+Pausing = Generator[None, None, T]
+
+_TOLERANCE = 3e-3
+_MOST_STEPS = 600
+# In standard deviations of the noise: small, yet wide enough to feel a threshold's jump.
+_NUDGE = 0.15
+# Data are hidden or nudged in as many ways as it takes to see about this many.
+_ENOUGH_DATA = 4000
+_FOLDS = 10
+
+
+class Risk(ABC):
+    """Each trial starts from the minimisers of the one before."""
+
+    def __init__(self, target: Target, minimiser: Sampler, variants: list[Array]) -> None:
+        self.target = target
+        self._minimiser = minimiser
+        self._targets = [
+            Target(
+                dataclasses.replace(
+                    target.problem, measurement=target.problem.measurement.with_data(data)
+                ),
+                threads=target.threads,
+                workspace=target.workspace.with_data(data),
+            )
+            for data in variants
+        ]
+        self._walkers: list[Walker] = []
+
+    @abstractmethod
+    def score(self, predictions: list[Array]) -> float:
+        """From what each variant's minimiser predicts, in the data's units."""
+
+    def of(self, trial: Problem) -> Pausing[float]:
+        """`trial` differs from the target's problem only in its weight or penalty."""
+        targets = [
+            target.with_prior(dataclasses.replace(trial, measurement=target.problem.measurement))
+            for target in self._targets
+        ]
+        earlier, self._walkers = self._walkers, []
+        steps = None
+        for number, target in enumerate(targets):
+            walker = Walker(self._minimiser, target)
+            if earlier:
+                walker.inherit(earlier[number])
+            # All take the first one's steps, so that they differ only through their data.
+            descent = Descent(walker, steps, _TOLERANCE)
+            descent.limit = steps or _MOST_STEPS
+            yield from descent.run()
+            steps = walker.step
+            self._walkers.append(walker)
+        self.predictions = [_predicted(walker) for walker in self._walkers]
+        return self.score(self.predictions)
+
+
+def _predicted(walker: Walker) -> Array:
+    space = walker.target.workspace
+    values = computed(space.operator.forward(walker.state["x"]), walker.target.threads)
+    predicted = space.operator.gathered(values)
+    return np.asarray(predicted * np.float64(space.scale) + space.offset)
+
+
+class SteinRisk(Risk):
+    """Stein's unbiased estimate, with the divergence found by nudging the data at random
+    (Ramani, Blu and Unser, "Monte-Carlo SURE"). In units of the noise's variance."""
+
+    def __init__(self, target: Target, minimiser: Sampler, deviation: float | Array) -> None:
+        problem = target.problem
+        data, sides = problem.measurement.data, problem.censored_sides()
+        self._counted = ~np.isnan(data) if sides is None else ~np.isnan(data) & (sides == 0)
+        self._data = data[self._counted]
+        self._deviation = np.broadcast_to(deviation, data.shape)[self._counted]
+        count = int(np.clip(_ENOUGH_DATA // self._data.size, 1, 4))
+        random = np.random.default_rng(0)
+        self._signs = 2.0 * random.integers(0, 2, (count, self._data.size), np.int8) - 1
+        variants = [data, *(data.copy() for _ in self._signs)]
+        for nudged, signs in zip(variants[1:], self._signs, strict=True):
+            nudged[self._counted] += _NUDGE * signs * self._deviation
+        super().__init__(target, minimiser, variants)
+
+    def score(self, predictions: list[Array]) -> float:
+        plain, *nudged = (prediction[self._counted] for prediction in predictions)
+        self.misfit = float(np.mean(((plain - self._data) / self._deviation) ** 2))
+        responses = (np.array(nudged) - plain) / (_NUDGE * self._deviation)
+        self.freedom = float(np.mean(responses * self._signs))
+        return self.misfit + 2 * self.freedom - 1
+
+
+class HeldOutRisk(Risk):
+    """The loss on data that were hidden from the fit. It needs no noise level."""
+
+    def __init__(self, target: Target, minimiser: Sampler) -> None:
+        data = self._data = target.problem.measurement.data
+        observed = ~np.isnan(data)
+        fold = np.full(data.shape, -1)
+        fold[observed] = np.random.default_rng(0).permutation(int(observed.sum())) % _FOLDS
+        count = int(
+            np.clip(_ENOUGH_DATA * _FOLDS // 4 // observed.sum(), 1, min(_FOLDS, observed.sum()))
+        )
+        self._hidden = [fold == number for number in range(count)]
+        super().__init__(
+            target, minimiser, [np.where(hidden, np.nan, data) for hidden in self._hidden]
+        )
+
+    def score(self, predictions: list[Array]) -> float:
+        noise = self.target.problem.noise
+        wanted = noise.predictor(self._data)
+        errors = [np.abs(prediction - wanted) for prediction in predictions]
+        outside = np.concatenate(
+            [e[hidden] for e, hidden in zip(errors, self._hidden, strict=True)]
+        )
+        inside = errors[0][~self._hidden[0] & ~np.isnan(errors[0])]
+        if noise.heavy_tailed:
+            # The median of |Z| is 0.6745.
+            sizes = [
+                float(np.median(part)) / 0.6745 if part.size else 0.0 for part in (inside, outside)
+            ]
+        else:
+            sizes = [
+                float(np.sqrt(np.mean(part**2))) if part.size else 0.0 for part in (inside, outside)
+            ]
+        # A fit shrinks its own residuals by the factor that it inflates hidden ones.
+        self.level = float(np.sqrt(sizes[0] * sizes[1] / (1 + np.iscomplexobj(self._data))))
+        return float(np.mean(outside)) if noise.heavy_tailed else sizes[1]

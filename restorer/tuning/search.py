@@ -1,0 +1,80 @@
+"""Finds the weight, and a penalty's automatic parameters, at which a risk is least."""
+
+import dataclasses
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from restorer.engine.walker import Walker
+from restorer.model.contracts import Penalty, Sampler
+from restorer.model.problem import Problem
+
+from .risk import Pausing, Risk
+
+_MOST_MOVES = 14
+
+
+def least(
+    risk_at: Callable[[float], Pausing[float]], stride: float, moves: int = _MOST_MOVES
+) -> Pausing[float]:
+    """The factor, near 1, at which the risk is least: a walk in log, then a parabola."""
+    risks = {}
+    for place in (0, -1):
+        risks[place] = yield from risk_at(stride**place)
+    direction = -1 if risks[-1] < risks[0] else 1
+    best = min(direction, 0)
+    for _ in range(moves):
+        ahead = best + direction
+        risks[ahead] = yield from risk_at(stride**ahead)
+        # A gain this small is within the error of the minimisers.
+        if risks[ahead] > risks[best] - 1e-4 * abs(risks[best]):
+            below, here, above = risks[best - 1], risks[best], risks[best + 1]
+            bend = below - 2 * here + above
+            shift = float(np.clip((below - above) / (2 * bend), -0.5, 0.5)) if bend > 0 else 0.0
+            return float(stride ** (best + shift))
+        best = ahead
+    return float(stride**best)
+
+
+def natural_weight(risk: Risk, problem: Problem, minimiser: Sampler, level: float) -> float:
+    """The weight at which the first guess costs one for each unknown, as a draw from the prior
+    would. Noise of size `level` is added, so that a flat guess has a cost too."""
+    space = risk.target.workspace
+    jitter = np.random.default_rng(0).standard_normal(space.guess.shape, np.float32)
+    # A trial weight that keeps the costs within float32, whatever the data's units are.
+    unit = 1 / (_cost(problem.penalties[0], level) or level)
+    target = risk.target.with_prior(dataclasses.replace(problem, weight=unit))
+    _, cost = Walker(minimiser, target, space.guess + 0.3 * level / space.scale * jitter).energies()
+    return unit * space.guess.size / cost if cost > 0 else unit
+
+
+def best_weight(risk: Risk, problem: Problem, stride: float = 1.8) -> Pausing[Problem]:
+    def scaled(factor: float) -> Problem:
+        return dataclasses.replace(problem, weight=problem.weight * factor)
+
+    return scaled((yield from least(lambda factor: risk.of(scaled(factor)), stride)))
+
+
+def best_parameter(
+    risk: Risk, problem: Problem, name: str, level: float, free_weight: bool
+) -> Pausing[Problem]:
+    """A free weight follows along, so that a group of size `level` keeps its cost."""
+    penalty = problem.penalty
+    assert penalty is not None
+    declared = next(p.declared for p in penalty.parameters() if p.name == name)
+    low = max(declared.min or 0.0, math.nextafter(declared.above or 0.0, math.inf))
+
+    def scaled(factor: float) -> Problem:
+        value = min(max(getattr(penalty, name) * factor, low), declared.max or math.inf)
+        changed = penalty.replace(**{name: value})
+        before, after = _cost(penalty, level), _cost(changed, level)
+        ratio = before / after if free_weight and after > 0 else 1.0
+        return dataclasses.replace(problem, penalty=changed, weight=problem.weight * ratio)
+
+    return scaled((yield from least(lambda factor: risk.of(scaled(factor)), 2.5, moves=4)))
+
+
+def _cost(penalty: Penalty, norm: float) -> float:
+    """Of one group; zero where the penalty has no such thing."""
+    return float(penalty.value(norm) - penalty.value(0.0)) if penalty.separable else 0.0

@@ -1,0 +1,194 @@
+"""From a recipe with gaps to a problem with none."""
+
+import dataclasses
+import math
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+import numpy as np
+
+from restorer.engine.target import Target
+from restorer.model.bounds import UNBOUNDED, Bounds
+from restorer.model.contracts import Noise, Sampler
+from restorer.model.errors import InputError
+from restorer.model.plugin import Plugin
+from restorer.model.problem import Measurement, Problem
+from restorer.model.recipe import Recipe
+from restorer.recipes import plugin_from
+
+from .defaults import with_defaults
+from .excerpt import excerpt
+from .noise_level import measured_level
+from .risk import HeldOutRisk, Pausing, Risk, SteinRisk
+from .search import best_parameter, best_weight, natural_weight
+from .temperature import with_temperature
+
+P = TypeVar("P", bound=Plugin)
+
+
+@dataclass(frozen=True)
+class Tuned:
+    """`recipe` leaves nothing open but the number of steps, and alone gives `problem` again."""
+
+    recipe: Recipe
+    problem: Problem
+    noise_sigma: float
+    remarks: list[str] = field(default_factory=list)
+
+
+def minimiser() -> Sampler:
+    sampler = plugin_from("sampler", "proximal-descent")
+    assert isinstance(sampler, Sampler)
+    return sampler
+
+
+def tune(measurement: Measurement, recipe: Recipe, threads: int) -> Pausing[Tuned]:
+    recipe = with_defaults(recipe, measurement).replace(operator=measurement.operator)
+    assert recipe.noise is not None and recipe.sampler is not None
+    noise = recipe.noise.fitted(measurement.data, measurement.grid)
+    # Off the picture's grid there are no flat patches, so the level has to come from a fit.
+    level_from_fit = bool(noise.automatic()) and not measurement.local
+    if noise.automatic():
+        data_size = float(np.nanmax(np.abs(measurement.data))) or 1.0
+        noise = _filled(
+            noise, measured_level(measurement) if measurement.local else 0.03 * data_size
+        )
+    recipe = _with_penalty_parameters(recipe.replace(noise=noise), measurement)
+    open_parameters = [p.name for p in recipe.penalty.automatic()] if recipe.penalty else []
+
+    if recipe.weight is None or open_parameters or level_from_fit:
+        recipe = yield from _searched(measurement, recipe, open_parameters, level_from_fit, threads)
+    assert recipe.weight is not None
+    recipe = recipe.replace(weight=recipe.weight * (recipe.strength or 1.0), strength=None)
+    problem = problem_of(measurement, recipe)
+    recipe = with_temperature(recipe, problem)
+    if (bounds := _confining(problem, recipe)) is not None:
+        recipe, problem = recipe.replace(bounds=bounds), dataclasses.replace(problem, bounds=bounds)
+    remarks = measurement.operator.remarks(measurement.grid)
+    return Tuned(recipe, problem, typical_deviation(problem.noise, measurement), remarks)
+
+
+def problem_of(measurement: Measurement, recipe: Recipe) -> Problem:
+    noise, analysis = recipe.noise, recipe.analysis
+    assert noise is not None and analysis is not None
+    grid = dataclasses.replace(
+        measurement.unknown, noise_level=typical_deviation(noise, measurement)
+    )
+    transform = analysis.bind(grid)
+    if recipe.penalty is not None:
+        if analysis.brings_penalty:
+            raise InputError(
+                f"the analysis {analysis.name} has its own penalty, so it takes no other"
+            )
+        if refusal := recipe.penalty.refusal(grid, transform):
+            raise InputError(f"{recipe.penalty.name} cannot be used here: {refusal}")
+    low, high = recipe.bounds or UNBOUNDED
+    if noise.least >= high:
+        raise InputError(
+            f"{noise.name} noise needs values above {noise.least:g}, which the bounds forbid"
+        )
+    weight = 1.0 if recipe.weight is None else recipe.weight
+    return Problem(
+        measurement, noise, transform, recipe.penalty, weight, (max(low, noise.least), high)
+    )
+
+
+def typical_deviation(noise: Noise, measurement: Measurement) -> float:
+    return math.sqrt(
+        np.nanmean(noise.variance(noise.predictor(measurement.data)), dtype=np.float64)
+    )
+
+
+def _filled(plugin: P, level: float) -> P:
+    return plugin.replace(**{p.name: p.declared.typical * level for p in plugin.automatic()})
+
+
+def _with_penalty_parameters(recipe: Recipe, measurement: Measurement) -> Recipe:
+    if recipe.penalty is None:
+        return recipe
+    return recipe.replace(penalty=recipe.penalty.fitted(measurement.data, measurement.grid))
+
+
+def _unknown_level(noise: Noise, measurement: Measurement) -> float:
+    """The noise level, carried over to the unknown's units."""
+    level = typical_deviation(noise, measurement)
+    if measurement.local:
+        return level
+    linear = measurement.linear
+    probe = np.random.default_rng(0).standard_normal((linear.channels, *linear.shape), np.float32)
+    column = float(np.linalg.norm(linear.forward(probe)) / np.linalg.norm(probe))
+    return level / (column or 1.0)
+
+
+def _searched(
+    measurement: Measurement,
+    recipe: Recipe,
+    open_parameters: list[str],
+    level_from_fit: bool,
+    threads: int,
+) -> Pausing[Recipe]:
+    noise, descent = recipe.noise, minimiser()
+    assert noise is not None
+    sample = excerpt(measurement)
+    level = _unknown_level(noise, measurement)
+    penalty = recipe.penalty and _filled(recipe.penalty, level)
+    problem = problem_of(sample, recipe.replace(penalty=penalty))
+    target = Target(problem, threads=threads)
+    risk: Risk
+    if sample.local and not noise.heavy_tailed and noise.predictor(sample.data) is sample.data:
+        risk = SteinRisk(target, descent, np.sqrt(noise.variance(sample.data)))
+    else:
+        risk = HeldOutRisk(target, descent)
+
+    free_weight = recipe.weight is None or level_from_fit
+    if free_weight:
+        problem = dataclasses.replace(problem, weight=natural_weight(risk, problem, descent, level))
+        problem = yield from best_weight(risk, problem, 1.8 if sample.local else 2.5)
+    for name in open_parameters:
+        problem = yield from best_parameter(risk, problem, name, level, free_weight)
+    if free_weight and open_parameters:
+        problem = yield from best_weight(risk, problem, 1.4)
+
+    weight = problem.weight
+    if level_from_fit and isinstance(risk, HeldOutRisk):
+        yield from risk.of(problem)
+        guessed = typical_deviation(noise, measurement)
+        ratio = max(risk.level / guessed, 1e-3)
+        fitted = noise.replace(
+            **{
+                p.name: getattr(noise, p.name) * ratio
+                for p in noise.parameters()
+                if p.declared.unit == "data"
+            }
+        )
+        weight *= float(
+            np.max(fitted.curvature(sample.data)) / np.max(noise.curvature(sample.data))
+        )
+        recipe = recipe.replace(noise=fitted)
+    return recipe.replace(
+        penalty=problem.penalty, weight=weight if recipe.weight is None else recipe.weight
+    )
+
+
+def _confining(problem: Problem, recipe: Recipe) -> Bounds | None:
+    """Bounds for a chain whose penalty levels off: where data say nothing, it would wander away."""
+    penalty, measurement = problem.penalty, problem.measurement
+    if not (recipe.sampler and recipe.sampler.stochastic and penalty and penalty.separable):
+        return None
+    if all(map(math.isfinite, problem.bounds)):
+        return None
+    if (
+        measurement.linear.reach is not None
+        and not any(measurement.linear.reach)
+        and not np.isnan(measurement.data).any()
+    ):
+        return None
+    guess = problem.guess()
+    low, high = float(guess.min()), float(guess.max())
+    span = (high - low or abs(high) or 1.0) * (1 if measurement.local else 4)
+    far_cost = problem.weight * (penalty.value(1e3 * span) - penalty.value(span))
+    if far_cost > 20 * (recipe.temperature or 1.0):
+        return None
+    # Deblurring makes peaks far higher than the data's.
+    room = span * (max(measurement.linear.reach or (0,)) + 1) ** len(measurement.linear.shape)
+    return max(problem.bounds[0], low - span), min(problem.bounds[1], high + room)
