@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from .engine.target import State as State
     from .engine.target import Target as Target
     from .files import read as read
+    from .files import read_matrix as read_matrix
     from .inputs import load as load
     from .model.arrays import Array as Array
     from .model.bounds import mirrored as mirrored
@@ -49,7 +50,7 @@ _EXPORTS = {
     "api": "iterate restore",
     "engine.graph": "Lazy",
     "engine.target": "State Target",
-    "files": "read",
+    "files": "read read_matrix",
     "inputs": "load",
     "model.arrays": "Array",
     "model.bounds": "mirrored",
