@@ -23,6 +23,7 @@ import platformdirs
 from numba import types
 from numba.core import compiler, serialize
 from numba.core.ccallback import CFunc
+from numba.core.runtime import rtsys
 
 # Neither NaN nor the order of sums may be assumed away: NaN marks unobserved data, and a result
 # must not depend on how work is split among threads.
@@ -116,6 +117,8 @@ class _Stored:
             if listener := _listener.get():
                 listener(self.label)
             return None
+        # The code may call numba's runtime. The rest of its slow start-up is for compiling.
+        rtsys.initialize(context)
         return compiler.CompileResult._rebuild(context, *content)
 
     def save_overload(self, signature: Any, result: Any) -> None:

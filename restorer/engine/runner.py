@@ -24,7 +24,6 @@ from .native import (
     zero_floats,
 )
 
-
 # A stage computes its outputs from `lag` before a band to `lead` after it. `links` points to a
 # (slot, offset) pair for each of its operands, of which the last `outputs` are written.
 STAGE = record("function settings links operands outputs lag lead")
