@@ -1,0 +1,57 @@
+"""The command line that does what a recipe says."""
+
+import os
+import shlex
+from collections.abc import Sequence
+
+from restorer.model.errors import InputError
+from restorer.model.plugin import Plugin
+from restorer.model.recipe import Recipe
+from restorer.recipes import plugin_from, plugin_text
+from restorer.registry import registry
+
+
+def command_line(
+    recipe: Recipe,
+    inputs: Sequence[str | os.PathLike[str]] = ("INPUT",),
+    output: str | os.PathLike[str] = "restored",
+) -> str:
+    """Quoted for a POSIX shell or, on Windows, for PowerShell.
+
+    Raises `InputError` for a recipe that only a file can hold, such as one with an array in it.
+    """
+    words = ["restorer", "--batch", *map(_path, inputs), "-o", _path(output)]
+    files: dict[str, None] = {}
+    for name, value in recipe.choices().items():
+        if isinstance(value, Plugin):
+            entry = registry().entries(name).get(value.name)
+            if entry is not None and entry.origin.endswith(".py"):
+                files[entry.origin] = None
+            text = _plugin(name, value)
+        elif name == "bounds":
+            text = ",".join(repr(side) if abs(side) < float("inf") else "" for side in value)
+        else:
+            text = "x".join(f"{n:.17g}" for n in value) if isinstance(value, tuple) else str(value)
+        words += [f"--{name.replace('_', '-')}", text]
+    words += [word for file in files for word in ("--plugin", file)]
+    return " ".join(map(_quoted, words))
+
+
+def _plugin(kind: str, plugin: Plugin) -> str:
+    text = plugin_text(plugin)
+    if any(hasattr(value, "shape") for value in plugin.settings().values()):
+        raise InputError(f"{plugin.name} holds an array. Save the recipe and use --recipe.")
+    plugin_from(kind, text)
+    return text
+
+
+def _path(path: str | os.PathLike[str]) -> str:
+    text = os.fspath(path)
+    return f".{os.sep}{text}" if text.startswith("-") else text
+
+
+def _quoted(word: str) -> str:
+    if os.name != "nt":
+        return shlex.quote(word)
+    plain = word and all(letter.isalnum() or letter in "-_/\\" for letter in word)
+    return word if plain else "'" + "".join(c * (1 + (c in "'‘’‚‛")) for c in word) + "'"

@@ -1,0 +1,92 @@
+"""The three files of a result."""
+
+import filecmp
+import json
+import os
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from restorer.batch.jobs import stem_of
+from restorer.files import atomic, output_suffix, write
+from restorer.model.errors import InputError
+from restorer.model.result import Result
+from restorer.model.scan import Scan
+from restorer.recipes import recipe_toml
+from restorer.samples import Sample
+
+
+def report_path(stem: Path) -> Path:
+    return stem.with_name(f"{stem.name}_report.json")
+
+
+def result_paths(scan: Scan, stem: Path, format: str | None = None) -> dict[str, Path]:
+    """By role: "restored", "std" and "report"."""
+    paths = {
+        role: stem.with_name(f"{stem.name}_{role}{output_suffix(scan, role, format)}")
+        for role in ("restored", "std")
+    }
+    return paths | {"report": report_path(stem)}
+
+
+def write_result(
+    result: Result,
+    scan: Scan,
+    folder: str | os.PathLike[str],
+    stem: str | None = None,
+    *,
+    format: str | None = None,
+    overwrite: bool = False,
+) -> tuple[Path, ...]:
+    """Writes the estimate, the error bars if there are any, and the report, and names them.
+
+    None replaces an earlier file until all are on the disk.
+    """
+    folder = Path(folder)
+    paths = result_paths(scan, folder / (stem or stem_of(scan.path or Path("data"))), format)
+    if not overwrite:
+        refuse_existing(list(paths.values()))
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".restorer-", dir=folder) as staging:
+        return publish(result, scan, paths, Path(staging))
+
+
+def refuse_existing(paths: list[Path]) -> None:
+    for path in paths:
+        if os.path.lexists(path):
+            raise InputError(f"{path} already exists. Use --overwrite to replace it.")
+
+
+def publish(result: Result, scan: Scan, paths: dict[str, Path], staging: Path) -> tuple[Path, ...]:
+    """The report comes last, so that where it stands the rest does."""
+    arrays = {"restored": result.estimate, "std": result.std}
+    roles = [role for role, array in arrays.items() if array is not None]
+    recipe = recipe_toml(result.recipe)
+    for role, array in arrays.items():
+        if array is not None:
+            write(staging / paths[role].name, array, scan, role=role, recipe=recipe)
+    record = result.report | {"files": {role: paths[role].name for role in roles}}
+    with atomic(staging / paths["report"].name) as temporary:
+        temporary.write_text(json.dumps(record, indent=2) + "\n", "utf-8")
+    if result.std is None:
+        # Those of the result being replaced would pass for this one's.
+        paths["std"].unlink(missing_ok=True)
+    return tuple((staging / paths[role].name).replace(paths[role]) for role in (*roles, "report"))
+
+
+def write_sample(sample: Sample, stem: Path, overwrite: bool) -> tuple[Path, Path]:
+    """The data and the truth: as PNG, which any viewer opens, where that can hold them."""
+    scan = sample.scan
+    suffix = ".png" if scan.axes in ("YX", "YXC") and np.isfinite(scan.data).all() else ".tif"
+    suffix = ".csv" if "Y" not in scan.axes else suffix
+    data, truth = (stem.with_name(stem.name + role + suffix) for role in ("", "_truth"))
+    stem.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".restorer-", dir=stem.parent) as staging:
+        for path, source in ((data, scan), (truth, sample.clean)):
+            fresh = Path(staging, path.name)
+            write(fresh, source.data, source)
+            if not (path.is_file() and filecmp.cmp(path, fresh, shallow=False)):
+                refuse_existing([] if overwrite else [path])
+                fresh.replace(path)
+    return data, truth

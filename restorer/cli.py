@@ -1,0 +1,185 @@
+"""The `restorer` command.
+
+To add a mode, give `_add_modes` a flag and `_MODES` a function, which imports what it needs.
+"""
+
+import argparse
+import re
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from restorer.model.errors import InputError, RestorerError
+
+if TYPE_CHECKING:
+    from restorer.model.recipe import Recipe
+
+DONE, FAILED, WRONG_CALL, INTERRUPTED = 0, 1, 2, 130
+
+_PLUGIN_FLAGS = {
+    "operator": "How the data were taken, as in gaussian-blur:sigma=1.6.",
+    "noise": "The noise in the data, as in gaussian:sigma=5.",
+    "analysis": "What the penalty looks at, as in gradient.",
+    "penalty": "What the penalty charges for it, as in l1.",
+    "sampler": "The algorithm, as in proximal-descent.",
+}
+_EXAMPLES = """\
+examples:
+  restorer --batch noisy.png -o out
+  restorer --batch photos -o out --operator gaussian-blur:sigma=1.6
+
+Exit status: 0 all done, 1 some input failed (the others are done), 2 a wrong call."""
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = _parser()
+    try:
+        call = parser.parse_args(_with_negatives_joined(arguments))
+    except SystemExit as stop:
+        return int(stop.code or DONE)
+    mode = next((run for name, run in _MODES.items() if getattr(call, name)), _window)
+    try:
+        if call.file is not None and mode is not _window:
+            raise InputError(f"{call.file} is out of place. Put all inputs right after --batch.")
+        for path in call.plugin:
+            from restorer.registry import registry
+
+            registry().add_file(path)
+        return mode(call)
+    except (RestorerError, OSError) as error:
+        print(f"restorer: error: {error}", file=sys.stderr)
+        return FAILED if isinstance(error, OSError) else WRONG_CALL
+    except KeyboardInterrupt:
+        return INTERRUPTED
+
+
+def _with_negatives_joined(arguments: Sequence[str] | None) -> list[str]:
+    """argparse takes the value in `--bounds -1,1` for a flag."""
+    joined: list[str] = []
+    for word in sys.argv[1:] if arguments is None else arguments:
+        if joined[-1:] == ["--bounds"] and re.match(r"-[^-]*,|-[\d.]", word):
+            joined[-1] += f"={word}"
+        else:
+            joined.append(word)
+    return joined
+
+
+def _parser() -> argparse.ArgumentParser:
+    from restorer.model.recipe import Recipe
+
+    parser = argparse.ArgumentParser(
+        prog="restorer",
+        usage="restorer [FILE]\n       restorer --batch INPUT... -o DIR [options]",
+        description="Restores blurred, noisy or incomplete images and signals, and says how sure\n"
+        "it is. Whatever you leave out is chosen from the data.",
+        epilog=_EXAMPLES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    parser.add_argument("file", nargs="?", metavar="FILE", help="Open this in the window.")
+    parser.add_argument("-o", "--output", type=Path, metavar="DIR", help="Where results go.")
+    parser.add_argument(
+        "--plugin",
+        action="append",
+        default=[],
+        type=Path,
+        metavar="FILE.py",
+        help="Load the plugins in this file. May be repeated.",
+    )
+    _add_modes(
+        parser.add_argument_group("instead of the window")
+        .add_mutually_exclusive_group()
+        .add_argument
+    )
+
+    add = parser.add_argument_group("recipe (SPEC is name[:key=value,...])").add_argument
+    add("--recipe", metavar="FILE", help="A TOML recipe, or a report. Other flags override it.")
+    add("--preset", metavar="NAME", help="Choices that suit a kind of data, such as photo.")
+    for kind, text in _PLUGIN_FLAGS.items():
+        add(f"--{kind}", metavar="SPEC", help=text)
+    add("--bounds", metavar="LO,HI", help="Limits on the result. One may be left out, as in 0,")
+    for number in Recipe.numbers():
+        add(f"--{number.name.replace('_', '-')}", metavar="N", help=number.declared.help)
+
+    add = parser.add_argument_group("batch").add_argument
+    add("--format", help="tif, png, fits, npy, mat, csv, tsv or txt. By default the input's.")
+    add("--overwrite", action="store_true", help="Replace earlier results.")
+    add("--truth", metavar="FILE", help="The clean picture, to measure the error against.")
+    add("--threads", type=int, metavar="N", help="How many cores to use. By default all.")
+    return parser
+
+
+def _add_modes(add: Callable[..., Any]) -> None:
+    add("--version", action="store_true", help="Print the version.")
+    add("--batch", nargs="+", metavar="INPUT", help="Restore these files and folders.")
+    add("--sample", metavar="NAME", help="Write a made-up sample and restore it.")
+
+
+def _recipe(call: argparse.Namespace) -> "Recipe":
+    """The recipe flags, over the recipe file."""
+    from restorer.recipes import as_recipe, recipe_from
+
+    return recipe_from(_choices(call)).over(as_recipe(call.recipe))
+
+
+def _choices(call: argparse.Namespace) -> dict[str, Any]:
+    from restorer.model.recipe import Recipe
+
+    names = ["preset", *_PLUGIN_FLAGS, "bounds", *(number.name for number in Recipe.numbers())]
+    return {name: getattr(call, name) for name in names if getattr(call, name) is not None}
+
+
+def _output(call: argparse.Namespace, example: str = "DIR") -> Path:
+    if call.output is None:
+        raise InputError(f"say where the results go, with -o {example}")
+    return Path(call.output)
+
+
+def _window(call: argparse.Namespace) -> int:
+    if call.output or call.recipe or _choices(call):
+        raise InputError("these options are for --batch, as in: restorer --batch FILE -o DIR")
+    from restorer.gui import launch
+
+    return int(launch(call.file) or DONE)
+
+
+def _version(call: argparse.Namespace) -> int:
+    from importlib import metadata
+
+    print(f"restorer {metadata.version('restorer')}")
+    return DONE
+
+
+def _batch(call: argparse.Namespace) -> int:
+    return _restore_files(call, call.batch, _recipe(call), call.truth)
+
+
+def _sample(call: argparse.Namespace) -> int:
+    from restorer.batch.outputs import write_sample
+    from restorer.samples import sample
+
+    chosen = sample(call.sample)
+    recipe = _recipe(call).over(chosen.recipe)
+    data, truth = write_sample(chosen, _output(call) / call.sample.strip().lower(), call.overwrite)
+    return _restore_files(call, [data], recipe, truth)
+
+
+def _restore_files(
+    call: argparse.Namespace, inputs: Sequence[str | Path], recipe: "Recipe", truth: Any
+) -> int:
+    from restorer.batch import Settings, run_batch
+    from restorer.batch.terminal import follow
+
+    output = _output(call)
+    settings = Settings(
+        format=call.format, overwrite=call.overwrite, truth=truth, threads=call.threads
+    )
+    return DONE if follow(run_batch(inputs, output, recipe, settings), output) else FAILED
+
+
+_MODES: dict[str, Callable[[argparse.Namespace], int]] = {
+    "version": _version,
+    "batch": _batch,
+    "sample": _sample,
+}
