@@ -38,13 +38,16 @@ class Prior:
 
     def _prepare(self) -> None:
         penalties = self._problem.penalties
-        distinct = {id(penalty): penalty for penalty in penalties}
+        transform, ones = self._problem.transform, [1.0] * len(penalties)
+        keys = list(
+            zip(map(id, penalties), transform.shares or ones, transform.gains or ones, strict=True)
+        )
         made = {
-            key: Shrinkage(penalty, self._problem.weight, self._workspace.scale)
-            for key, penalty in distinct.items()
+            key: Shrinkage(penalty, self._problem.weight * key[1], self._workspace.scale * key[2])
+            for key, penalty in dict(zip(keys, penalties, strict=True)).items()
         }
         self._distinct = list(made.values())
-        self._shrinkages = [made[id(penalty)] for penalty in penalties]
+        self._shrinkages = [made[key] for key in keys]
 
     def _by_group(self, u: Lazy, action: Callable[[Shrinkage, Lazy], Lazy]) -> Lazy:
         # Components that are in no group cost nothing.

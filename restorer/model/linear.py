@@ -120,6 +120,9 @@ class Transform:
     orthonormal: bool = False
     # One for each group, where the analysis brings its own instead of the recipe's.
     penalties: "Sequence[Penalty] | None" = None
+    # One for each group, whose cost is then share·w(gain·norm). For separable penalties only.
+    gains: Sequence[float] | None = None
+    shares: Sequence[float] | None = None
 
     @cached_property
     def members(self) -> tuple[tuple[int, ...], ...]:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import inspect
+from collections.abc import Sequence
 from typing import Any, ClassVar, Self
 
 from .arrays import Array
@@ -28,6 +29,11 @@ class Plugin:
     def summary(cls) -> str:
         """The first paragraph of the docstring."""
         return " ".join((inspect.getdoc(cls) or "").split("\n\n")[0].split())
+
+    @classmethod
+    def examples(cls) -> "Sequence[Plugin]":
+        """The instances that `restorer.testing` checks. Override it if a parameter is required."""
+        return [] if any(parameter.required for parameter in cls.parameters()) else [cls()]
 
     def settings(self) -> dict[str, Any]:
         return {parameter.name: getattr(self, parameter.name) for parameter in self.parameters()}
