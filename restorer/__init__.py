@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from .api import iterate as iterate
     from .api import restore as restore
     from .engine.graph import Lazy as Lazy
+    from .engine.products import correlate as correlate
     from .engine.target import State as State
     from .engine.target import Target as Target
     from .files import read as read
@@ -28,9 +29,15 @@ if TYPE_CHECKING:
     from .model.errors import InputError as InputError
     from .model.errors import PluginError as PluginError
     from .model.errors import RestorerError as RestorerError
+    from .model.filter_bank import Family as Family
+    from .model.filter_bank import FilterBank as FilterBank
+    from .model.filter_bank import Knee as Knee
     from .model.grid import Grid as Grid
+    from .model.guidance import Conditions as Conditions
+    from .model.guidance import GuidedAnalysis as GuidedAnalysis
     from .model.linear import LinearMap as LinearMap
     from .model.linear import Transform as Transform
+    from .model.linear import filled as filled
     from .model.parameters import AUTO as AUTO
     from .model.parameters import Numbers as Numbers
     from .model.parameters import Param as Param
@@ -49,6 +56,7 @@ if TYPE_CHECKING:
 _EXPORTS = {
     "api": "iterate restore",
     "engine.graph": "Lazy",
+    "engine.products": "correlate",
     "engine.target": "State Target",
     "files": "read read_matrix",
     "inputs": "load",
@@ -57,8 +65,10 @@ _EXPORTS = {
     "model.contracts": "Analysis Noise Operator Penalty Sampler",
     "model.convolution": "Boundary convolution",
     "model.errors": "DivergenceError InputError PluginError RestorerError",
+    "model.filter_bank": "Family FilterBank Knee",
     "model.grid": "Grid",
-    "model.linear": "LinearMap Transform",
+    "model.guidance": "Conditions GuidedAnalysis",
+    "model.linear": "LinearMap Transform filled",
     "model.parameters": "AUTO Numbers Param Source",
     "model.recipe": "Recipe",
     "model.result": "Result Snapshot",

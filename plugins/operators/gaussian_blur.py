@@ -2,11 +2,14 @@
 
 from dataclasses import dataclass
 from functools import reduce
-from typing import Annotated
+from typing import Annotated, Self
 
 import numpy as np
 
 import restorer
+
+from ._blur import Boundary
+from ._blur_width import blur_width
 
 
 @dataclass(frozen=True)
@@ -15,14 +18,27 @@ class GaussianBlur(restorer.Operator):
 
     name = "gaussian-blur"
     sigma: Annotated[
-        restorer.Numbers,
-        restorer.Param(min=0.0, max=200.0, unit="px", help="One width, or one an axis: 2x1x1."),
-    ]
-    boundary: Annotated[
-        restorer.Boundary, restorer.Param(help="Open: the scene goes on past the frame.")
-    ] = "open"
+        restorer.Numbers | None,
+        restorer.Param(
+            min=0.0, max=200.0, unit="px", help="One width, or one an axis: 2x1x1. From the image."
+        ),
+    ] = None
+    boundary: Boundary = "open"
+
+    def fitted(self, data: restorer.Array, grid: restorer.Grid) -> Self:
+        if self.sigma is not None:
+            return self
+        if grid.ndim == 3:
+            raise restorer.InputError(
+                f"{self.name}: a stack does not show its own blur along Z. Give sigma, as in "
+                "sigma=2x1x1, or measure the PSF from beads with point-sources."
+            )
+        image = restorer.filled(np.real(data)).mean(axis=0)
+        return self.replace(sigma=(round(blur_width(image), 3),))
 
     def bind(self, grid: restorer.Grid) -> restorer.LinearMap:
+        if self.sigma is None:
+            raise restorer.InputError(f"{self.name} needs sigma here, as in {self.name}:sigma=1.5")
         if len(self.sigma) not in (1, grid.ndim):
             raise restorer.InputError(
                 f"{self.name}: sigma has {len(self.sigma)} widths, for {grid.ndim} axes"

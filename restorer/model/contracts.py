@@ -26,6 +26,10 @@ class Operator(Plugin, ABC):
     def bind(self, grid: Grid) -> LinearMap:
         """The map that gives data on `grid`."""
 
+    def located(self, grid: Grid) -> Grid:
+        """The grid, with the voxel size that this operator was told, for the analysis to use."""
+        return grid
+
     def observed(self, grid: Grid) -> Array | None:
         """Which data count, where not all do. The others are treated as NaN."""
         return None

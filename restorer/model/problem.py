@@ -29,6 +29,7 @@ class Measurement:
     def of(
         cls, data: Array, grid: Grid, operator: Operator, limits: Bounds = UNBOUNDED
     ) -> "Measurement":
+        grid = operator.located(grid)
         observed = operator.observed(grid)
         if observed is not None:
             data = np.where(observed, data, np.nan)
@@ -69,6 +70,8 @@ class Problem:
     penalty: Penalty | None
     weight: float
     bounds: Bounds = UNBOUNDED
+    # An estimate that tuning has already made.
+    start: Array | None = None
 
     @property
     def penalties(self) -> list[Penalty]:
@@ -80,6 +83,8 @@ class Problem:
 
     def guess(self) -> Array:
         """A rough unknown, within the bounds."""
+        if self.start is not None:
+            return np.clip(self.start, *self.bounds)
         rough = self.measurement.linear.guess(self.noise.predictor(self.measurement.data))
         return np.clip(rough, *self.bounds)
 
