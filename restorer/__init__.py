@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from .api import restore as restore
     from .engine.graph import Lazy as Lazy
     from .engine.products import correlate as correlate
+    from .engine.signs import SignMatrix as SignMatrix
     from .engine.target import State as State
     from .engine.target import Target as Target
     from .files import read as read
@@ -57,6 +58,7 @@ _EXPORTS = {
     "api": "iterate restore",
     "engine.graph": "Lazy",
     "engine.products": "correlate",
+    "engine.signs": "SignMatrix",
     "engine.target": "State Target",
     "files": "read read_matrix",
     "inputs": "load",

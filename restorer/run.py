@@ -35,7 +35,7 @@ class Run:
     ) -> None:
         self.measurement = measurement
         self.recipe = recipe
-        self.threads = threads
+        self.threads = measurement.linear.threads = threads
         self.precision = precision
         self.masks = masks
         self.tracer = (

@@ -183,6 +183,28 @@ def _spectrum() -> Scan:
     return Scan((60 + 0.03 * shift + lines).astype(np.float32), "X", coordinates=shift)
 
 
+def phantom(side: int, zoom: float = 1.0) -> Array:
+    """The head of Shepp and Logan, "The Fourier reconstruction of a head section", with Toft's
+    stronger contrast: values from 0 to 1, constant on each piece."""
+    y, x = np.ogrid[1 : -1 : side * 1j, -1 : 1 : side * 1j]
+    head = np.zeros((side, side))
+    for value, width, height, left, up, degrees in (
+        (1.0, 0.69, 0.92, 0.0, 0.0, 0),
+        (-0.8, 0.6624, 0.874, 0.0, -0.0184, 0),
+        (-0.2, 0.11, 0.31, 0.22, 0.0, -18),
+        (-0.2, 0.16, 0.41, -0.22, 0.0, 18),
+        (0.1, 0.21, 0.25, 0.0, 0.35, 0),
+        (0.1, 0.046, 0.046, 0.0, 0.1, 0),
+        (0.1, 0.046, 0.046, 0.0, -0.1, 0),
+        (0.1, 0.046, 0.023, -0.08, -0.605, 0),
+        (0.1, 0.023, 0.023, 0.0, -0.606, 0),
+        (0.1, 0.023, 0.046, 0.06, -0.605, 0),
+    ):
+        turned = (x / zoom - left + 1j * (y / zoom - up)) * np.exp(-1j * np.radians(degrees))
+        head += value * (np.hypot(turned.real / width, turned.imag / height) <= 1)
+    return np.abs(head.round(9))
+
+
 _SAMPLES = {
     "lighthouse": Sample(
         "Lighthouse",

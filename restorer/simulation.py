@@ -52,7 +52,7 @@ def simulate(
     if whole.shape == scan.data.shape:
         degraded = dataclasses.replace(scan, data=whole, limits=None, path=None)
     else:
-        degraded = dataclasses.replace(
-            load(whole, -1 if "C" in scan.axes else None), colour=scan.colour
-        )
+        spatial = "ZYX"[1 - pieces[0].ndim :]
+        axes = "T" * ("T" in scan.axes) + spatial + "C" * ("C" in scan.axes)
+        degraded = Scan(whole, axes, colour=scan.colour)
     return Simulation(degraded, restoring, disturbing)

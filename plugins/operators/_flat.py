@@ -49,8 +49,3 @@ def whole_shape(given: restorer.Numbers, owner: str) -> tuple[int, ...]:
     if math.prod(given) > _MOST_UNKNOWNS:
         raise restorer.InputError(f"{owner}: shape may hold at most {_MOST_UNKNOWNS:,} values")
     return tuple(int(length) for length in given)
-
-
-def require_real(data: restorer.Array, why: str) -> None:
-    if np.iscomplexobj(data):
-        raise restorer.InputError(f"the data are complex, but {why}")

@@ -10,7 +10,7 @@ import numpy as np
 
 import restorer
 
-from ._flat import SHAPE, FlatMap, require_real, whole_shape
+from ._flat import SHAPE, FlatMap, whole_shape
 
 # Up to this many rows or columns, the exact norm costs less than estimating it.
 _EXACT_NORM = 400
@@ -45,9 +45,7 @@ class Matrix(restorer.Operator):
         return _Product(self._matrix, shape, grid, "F" if self.order == "columns" else "C")
 
     def fitted(self, data: restorer.Array, grid: restorer.Grid) -> Self:
-        if self._matrix.dtype.kind != "c":
-            require_real(data, f"{self._label} is real, and so is what is restored")
-        elif not np.iscomplexobj(data):
+        if self._matrix.dtype.kind == "c" and not np.iscomplexobj(data):
             raise restorer.InputError(f"{self._label} is complex, but the data are real")
         return self
 
@@ -95,7 +93,7 @@ class Matrix(restorer.Operator):
         with np.errstate(over="ignore"):
             single = np.complex64 if matrix.dtype.kind == "c" else np.float32
             matrix = matrix.astype(single, copy=False)
-        entries = matrix.data if sparse.issparse(matrix) else matrix
+        entries: Any = matrix.data if sparse.issparse(matrix) else matrix
         if not np.isfinite(entries).all():
             raise restorer.InputError(f"{self._label} has entries that are NaN or above 3e38")
         if not entries.any():

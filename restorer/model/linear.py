@@ -37,6 +37,12 @@ class LinearMap(ABC):
         self.reach = reach
         # No entry of the matrix is negative, so each voxel can be given its own step.
         self.nonnegative = nonnegative
+        # Where the data are a coarser picture: how many of the unknown's pixels a datum spans, and
+        # the reach in the data's pixels.
+        self.zoom: Shape = (1,) * len(self.shape)
+        self.data_reach = reach
+        # How many threads the map may use. The host sets it; results must not depend on it.
+        self.threads = 1
 
     @abstractmethod
     def forward(self, x: Array) -> Array:
@@ -72,6 +78,10 @@ class LinearMap(ABC):
 
     def framed(self, x: Array) -> Array:
         return x[(slice(None), *self.frame)]
+
+    def noise_level(self, data: Array) -> float | None:
+        """The noise's standard deviation, where data that are no picture still show it."""
+        return None
 
     def guess(self, data: Array) -> Array:
         """A rough unknown to start from. `data` has NaN where nothing was observed."""

@@ -42,16 +42,24 @@ class Measurement:
                 f"{operator.name} gives data of shape {linear.output_shape[1:]}, "
                 f"but these have shape {data.shape[1:]}"
             )
+        if np.iscomplexobj(data) and not np.iscomplexobj(
+            linear.forward(np.zeros((linear.channels, *linear.shape), np.float32))
+        ):
+            raise InputError(
+                f"the data are complex, but {operator.name} gives real values. For Fourier "
+                "coefficients use fourier-mask; otherwise restore the two parts one by one."
+            )
         return cls(data, grid, operator, linear, limits)
 
     @property
     def local(self) -> bool:
-        """Whether the data are a picture on the unknown's own grid."""
-        return self.linear.reach is not None
+        """Whether the data are a picture of the unknown, on its own grid or a coarser one."""
+        return self.linear.data_reach is not None
 
     @cached_property
     def unknown(self) -> Grid:
         spacing = self.grid.spacing if len(self.linear.shape) == self.grid.ndim else None
+        spacing = spacing and tuple(np.divide(spacing, self.linear.zoom).tolist())
         return dataclasses.replace(
             self.grid, shape=self.linear.shape, channels=self.linear.channels, spacing=spacing
         )

@@ -14,7 +14,7 @@ _TILE_SIDES = {1: 4096, 2: 128, 3: 40}
 
 def excerpt(measurement: Measurement) -> Measurement:
     """Tiles from the calmest to the busiest, stacked with unobserved gaps between them."""
-    data, reach = measurement.data, measurement.linear.reach
+    data, reach = measurement.data, measurement.linear.data_reach
     if reach is None or data.size <= 1.25 * _MOST_VALUES:
         return measurement
     shape = data.shape[1:]
