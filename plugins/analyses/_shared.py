@@ -18,6 +18,19 @@ def axis_weights(grid: restorer.Grid) -> list[float]:
     return [min(spacing) / side for side in spacing]
 
 
+def differences(grid: restorer.Grid) -> list[list[restorer.Tap]]:
+    """The stencil layer of forward differences, for each channel and axis."""
+    here = (0,) * grid.ndim
+    return [
+        [
+            restorer.Tap(channel, restorer.along(axis, 1, grid.ndim), weight),
+            restorer.Tap(channel, here, -weight),
+        ]
+        for channel in range(grid.channels)
+        for axis, weight in enumerate(axis_weights(grid))
+    ]
+
+
 def colour_layers(
     grid: restorer.Grid, chroma: float
 ) -> tuple[list[list[list[restorer.Tap]]], float]:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import restorer
 
-from ._shared import CHROMA, axis_weights, colour_layers
+from ._shared import CHROMA, axis_weights, colour_layers, differences
 
 
 @dataclass(frozen=True)
@@ -17,19 +17,9 @@ class Gradient(restorer.Analysis):
     chroma: Annotated[float, CHROMA] = 1.0
 
     def bind(self, grid: restorer.Grid) -> restorer.Transform:
-        weights = axis_weights(grid)
-        here = (0,) * grid.ndim
-        differences = [
-            [
-                restorer.Tap(channel, restorer.along(axis, 1, grid.ndim), weight),
-                restorer.Tap(channel, here, -weight),
-            ]
-            for channel in range(grid.channels)
-            for axis, weight in enumerate(weights)
-        ]
         mixing, gain = colour_layers(grid, self.chroma)
-        norm = 2 * gain * math.hypot(*weights)
-        layers = [*mixing, differences]
+        norm = 2 * gain * math.hypot(*axis_weights(grid))
+        layers = [*mixing, differences(grid)]
         return restorer.Transform(restorer.Stencil(grid.shape, grid.channels, layers, norm=norm))
 
 

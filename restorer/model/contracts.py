@@ -1,7 +1,7 @@
 """The five kinds of plugin, which make up V(x) = F(Xx, y) + weight · Σ_b w(‖(Dx)_b‖₂)."""
 
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
@@ -94,9 +94,22 @@ class Noise(Plugin, ABC):
         """A lower bound on the unknown that this noise implies."""
         return -np.inf
 
+    @property
+    def keeps_flux(self) -> bool:
+        """Whether the light above `least` is to be scaled so that it adds up to the data's."""
+        return False
+
+    def for_simulation(self) -> Self:
+        """This noise with any parameter filled in that has an ideal value."""
+        return self
+
     def predictor(self, observed: Array) -> Array:
         """Roughly the predictions that would fit these data exactly."""
         return observed
+
+    def outliers(self, data: Array) -> Array | None:
+        """A mask of the data to treat as unobserved. Asked only where they form a picture."""
+        return None
 
     def censoring(self, limits: tuple[float, float]) -> tuple[float, float]:
         """The limits of a type that hide values beyond them; an infinity where one does not."""
@@ -135,6 +148,8 @@ class Penalty(Plugin, ABC):
 
     kind = "penalty"
     separable: ClassVar[bool] = True
+    # What it goes with where the recipe names no analysis.
+    usual_analysis: ClassVar[str] = "gradient"
 
     @abstractmethod
     def value(self, r: Any) -> Any:
@@ -155,6 +170,13 @@ class Penalty(Plugin, ABC):
     def gives(cls, method: str) -> bool:
         """Whether the author wrote this method."""
         return getattr(cls, method) is not getattr(Penalty, method)
+
+    def noise_level(self, data: Array) -> float | None:
+        """The noise's standard deviation, if what this penalty expects of the data shows it.
+
+        The host's own estimate needs a picture with smooth parts. It takes the smaller of the two.
+        """
+        return None
 
     def refusal(self, grid: Grid, transform: Transform) -> str | None:
         """Why this penalty makes no sense for these coefficients, if so."""

@@ -29,8 +29,9 @@ def with_preset(recipe: Recipe) -> Recipe:
 def with_defaults(recipe: Recipe, measurement: Measurement) -> Recipe:
     if recipe.preset is None and recipe.analysis is None and recipe.penalty is None:
         recipe = with_preset(recipe.replace(preset=_suitable_preset(measurement)))
+    analysis = recipe.penalty.usual_analysis if recipe.penalty else "gradient"
     recipe = recipe.over(
-        recipe_from({"analysis": "gradient", "noise": "gaussian", "sampler": "kinetic"})
+        recipe_from({"analysis": analysis, "noise": "gaussian", "sampler": "kinetic"})
     )
     assert recipe.analysis is not None
     if recipe.analysis.brings_penalty:

@@ -64,6 +64,8 @@ def best_parameter(
     assert penalty is not None
     declared = next(p.declared for p in penalty.parameters() if p.name == name)
     low = max(declared.min or 0.0, math.nextafter(declared.above or 0.0, math.inf))
+    # Far below the noise a smooth penalty is only stiffer, and unfinished descents flatter it.
+    low = max(low, getattr(penalty, name) / 6)
 
     def scaled(factor: float) -> Problem:
         value = min(max(getattr(penalty, name) * factor, low), declared.max or math.inf)

@@ -1,0 +1,55 @@
+"""Lower limits on a search, for the faults that a prediction's error cannot see."""
+
+import numpy as np
+
+from restorer.engine.target import Target
+from restorer.engine.walker import Walker
+from restorer.model.contracts import Sampler
+from restorer.model.problem import Problem
+
+# Holes in fewer data than this are too scattered to open into regions.
+_FEW_MISSING = 0.05
+# In standard deviations of the noise.
+_OUTLIER = 20.0
+_SAFETY = 1.2
+
+
+def _pointwise(problem: Problem) -> bool:
+    reach = problem.measurement.linear.reach
+    return reach is not None and not any(reach)
+
+
+def _sees_only_detail(problem: Problem) -> bool:
+    return bool(np.allclose(problem.transform.linear.response_to_constant, 0, atol=1e-5))
+
+
+def least_level(target: Target) -> float:
+    """The smallest level that a penalty's automatic parameters may be set from.
+
+    Under a blur or in holes only the prior holds fine detail. One that levels off below the
+    picture's edges lets it grow without limit, while the data are predicted as well as ever.
+    """
+    problem = target.problem
+    measurement = problem.measurement
+    held_by_data = _pointwise(problem) and np.isnan(measurement.data).mean() < _FEW_MISSING
+    if held_by_data or not measurement.local or not _sees_only_detail(problem):
+        return 0.0
+    return float(np.ptp(problem.guess())) / 2 if target.prior.concavity > 0 else 0.0
+
+
+def least_weight(target: Target, minimiser: Sampler, level: float) -> float:
+    """The weight at which a lone outlier costs more to keep than to ignore.
+
+    Hidden data are predicted from most of their neighbours, so they do not show that one stayed.
+    """
+    problem, space = target.problem, target.workspace
+    noise = problem.noise
+    if not (noise.heavy_tailed and noise.separable):
+        return 0.0
+    if not (_pointwise(problem) and _sees_only_detail(problem)):
+        return 0.0
+    spike = np.zeros_like(space.guess)
+    spike[(0, *(length // 2 for length in spike.shape[1:]))] = _OUTLIER * level / space.scale
+    _, kept = Walker(minimiser, target, spike).energies()
+    ignored = float(noise.value(0.0, _OUTLIER * level))
+    return _SAFETY * problem.weight * ignored / kept if kept > 0 else 0.0
