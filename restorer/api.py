@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, TypedDict, Unpack
 
-from restorer.inputs import Parts, load
+from restorer.inputs import Parts, opened
 from restorer.model.arrays import Array
 from restorer.model.contracts import Analysis, Noise, Penalty, Sampler
 from restorer.model.errors import InputError
@@ -23,21 +23,26 @@ class Options(TypedDict, total=False):
     sampler: Sampler | str | None
     weight: float | None
     strength: float | None
+    adaptation: float | None
+    sky: float | None
     temperature: float | None
     calibration: float | None
     bounds: Sequence[float | None] | str | None
     steps: int | None
     seed: int | None
+    tile: int | Sequence[int] | str | None
+    share_tuning: bool | None
     preset: str | None
     recipe: RecipeLike | None
     channel_axis: int | None
     threads: int | None
+    memory: int | str | None
     truth: Any
     regions: Mapping[str, Array] | Sequence[Array] | Array | None
     keep_draws: bool
 
 
-_NOT_IN_A_RECIPE = ("recipe", "channel_axis", "threads", "truth", "regions", "keep_draws")
+_NOT_IN_A_RECIPE = ("recipe", "channel_axis", "threads", "memory", "truth", "regions", "keep_draws")
 
 
 def restore(data: Any, **options: Unpack[Options]) -> Result:
@@ -59,7 +64,7 @@ def snapshots(data: Any, options: Options, watch: bool) -> Iterator[Snapshot]:
     keywords = recipe_from({k: v for k, v in options.items() if k not in _NOT_IN_A_RECIPE})
     recipe = keywords.over(as_recipe(options.get("recipe")))
     channel_axis = options.get("channel_axis")
-    scan = load(data, channel_axis)
+    scan = opened(data, channel_axis)
     if channel_axis is not None and (isinstance(data, Scan) or scan.path is not None):
         if scan.axes[channel_axis % len(scan.axes)] != "C":
             raise InputError(
@@ -73,5 +78,6 @@ def snapshots(data: Any, options: Options, watch: bool) -> Iterator[Snapshot]:
         options.get("truth"),
         options.get("regions"),
         options.get("keep_draws", False),
+        options.get("memory"),
     )
     return restoration.snapshots(watch)

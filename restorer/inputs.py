@@ -1,7 +1,7 @@
 """Turns what users pass as data into measurements: one for each picture that is restored alone."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
 from typing import Any
@@ -18,6 +18,7 @@ from restorer.model.scan import Scan
 
 # What selects one part from an array with the data's axes.
 Index = tuple[int | slice, ...]
+_LARGEST_HELD = 1 << 24
 
 
 def load(source: Any, channel_axis: int | None = None) -> Scan:
@@ -51,6 +52,18 @@ def load(source: Any, channel_axis: int | None = None) -> Scan:
     return Scan(array, "TZYX"[-spatial:] + channels, colour=colour, limits=limits)
 
 
+def opened(source: Any, channel_axis: int | None = None) -> Scan:
+    """As `load`, but the values of a large file stay on the disk until they are needed."""
+    if not isinstance(source, str | os.PathLike):
+        return load(source, channel_axis)
+    from restorer.files import read
+
+    scan = read(source, lazy=True)
+    if scan.data.nbytes > _LARGEST_HELD:
+        return scan
+    return replace(scan, data=np.asarray(scan.data))
+
+
 def _limits_of(dtype: np.dtype[Any]) -> Bounds | None:
     return (np.iinfo(dtype).min, np.iinfo(dtype).max) if dtype.kind in "iu" else None
 
@@ -82,6 +95,22 @@ class Parts:
         return list(
             product(*(range(n) if axis in self._apart else [slice(None)] for axis, n in lengths))
         )
+
+    @cached_property
+    def apart_lengths(self) -> tuple[int, int]:
+        """How many time points, and how many unrelated channels. 0 where there is no such axis."""
+        lengths = dict(zip(self.scan.axes, self.scan.data.shape, strict=True))
+        return lengths.get("T", 0), lengths.get("C", 0) * ("C" in self._apart)
+
+    @property
+    def limits(self) -> Bounds:
+        return self.scan.limits or _limits_of(self.scan.data.dtype) or UNBOUNDED
+
+    def within(self, index: Index, box: tuple[slice, ...]) -> Index:
+        """What selects a box of one part."""
+        sides = iter(box)
+        places = zip(self.scan.axes, index, strict=True)
+        return tuple(next(sides) if axis in "ZYX" else place for axis, place in places)
 
     @cached_property
     def precision(self) -> type[np.floating[Any]]:
@@ -121,8 +150,7 @@ class Parts:
         return values
 
     def measurement(self, index: Index, operator: Operator) -> Measurement:
-        limits = self.scan.limits or _limits_of(self.scan.data.dtype) or UNBOUNDED
-        return Measurement.of(self.values(index), self.grid(index), operator, limits)
+        return Measurement.of(self.values(index), self.grid(index), operator, self.limits)
 
     def assembled(self, pieces: list[Array]) -> Array:
         """The first parts, channels first, as one array in the caller's axes. The rest are NaN."""
@@ -130,10 +158,7 @@ class Parts:
         if all(isinstance(place, slice) for place in self.indices[0]):
             whole = shaped[0]
         else:
-            lengths = dict(zip(self.scan.axes, self.scan.data.shape, strict=True))
-            before, after = (
-                [lengths[a]] if a in lengths and a in self._apart else [] for a in "TC"
-            )
+            before, after = ([length] if length else [] for length in self.apart_lengths)
             whole = np.full((*before, *shaped[0].shape, *after), np.nan, shaped[0].dtype)
             for index, piece in zip(self.indices, shaped, strict=False):
                 whole[(*index[: len(before)], ..., *index[len(index) - len(after) :])] = piece

@@ -165,7 +165,7 @@ def recipe_table(recipe: Recipe) -> dict[str, Any]:
             # JSON has no infinity.
             table[key] = [side if np.isfinite(side) else str(side) for side in value]
         else:
-            table[key] = value
+            table[key] = _plain(value)
     return table
 
 

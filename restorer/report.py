@@ -1,5 +1,6 @@
 """The record of a run, fit for JSON."""
 
+import re
 from collections.abc import Mapping, Sequence
 from importlib import metadata
 from statistics import median
@@ -13,14 +14,20 @@ from restorer.view import View
 FORMAT_VERSION = 1
 
 
-def summary(view: View) -> dict[str, Any]:
-    """What was chosen for one part, and how it went."""
+def chosen(recipe: Recipe, noise_sigma: float | None = None) -> dict[str, Any]:
     return {
-        "recipe": recipe_table(view.recipe),
-        "noise_sigma": view.tuned and view.tuned.noise_sigma,
-        "weight": view.recipe.weight,
-        "temperature": view.recipe.temperature,
-        "calibration": view.recipe.calibration,
+        "recipe": recipe_table(recipe),
+        "noise_sigma": noise_sigma,
+        "weight": recipe.weight,
+        "temperature": recipe.temperature,
+        "calibration": recipe.calibration,
+    }
+
+
+def summary(view: View) -> dict[str, Any]:
+    """What was chosen for one piece, and how it went."""
+    return {
+        **chosen(view.recipe, view.tuned.noise_sigma if view.tuned else None),
         "steps": view.step,
         "converged": view.converged,
         "verdict": view.verdict,
@@ -30,6 +37,42 @@ def summary(view: View) -> dict[str, Any]:
     }
 
 
+def over_tiles(tiles: Sequence[dict[str, Any]], total: int) -> dict[str, Any]:
+    """One part's summary, from those of the first of its `total` tiles."""
+    if total == 1:
+        return tiles[0]
+    worst = {
+        key: pick(values)
+        for key, pick in (("burn_in", max), ("effective_samples", min), ("r_hat", max))
+        if (values := [tile[key] for tile in tiles if key in tile])
+    }
+    return tiles[0] | _together(tiles, total, "tiles") | worst | {"energy": None, "tiles": total}
+
+
+def _together(members: Sequence[dict[str, Any]], total: int, what: str) -> dict[str, Any]:
+    unconverged = total - sum(member["converged"] for member in members)
+    alike: dict[str, list[str]] = {}
+    for member in members:
+        for remark in member["remarks"]:
+            alike.setdefault(wording(remark), []).append(remark)
+    return {
+        "steps": max(member["steps"] for member in members),
+        "converged": not unconverged,
+        "verdict": f"Not converged in {unconverged} of {total} {what}. Run more steps."
+        if unconverged
+        else f"Converged in all {total} {what}.",
+        "remarks": [
+            texts[0] if len(set(texts)) == 1 else f"In one of {len(texts)} such {what}: {texts[0]}"
+            for texts in alike.values()
+        ],
+    }
+
+
+def wording(remark: str) -> str:
+    """Without its figures, which differ from piece to piece."""
+    return re.sub(r"[\d.,]+", "", remark)
+
+
 def report(
     parts: Sequence[dict[str, Any]], total: int, recipe: Recipe, seconds: float
 ) -> dict[str, Any]:
@@ -37,7 +80,6 @@ def report(
     head = {"format_version": FORMAT_VERSION, "restorer_version": metadata.version("restorer")}
     if total == 1:
         return head | parts[0] | {"seconds": seconds}
-    unconverged = total - sum(part["converged"] for part in parts)
     typical = {
         key: median(values) if (values := [p[key] for p in parts if p[key] is not None]) else None
         for key in ("noise_sigma", "weight", "temperature", "calibration")
@@ -45,12 +87,7 @@ def report(
     return head | {
         "recipe": recipe_table(recipe),
         **typical,
-        "steps": max(part["steps"] for part in parts),
-        "converged": not unconverged,
-        "verdict": f"Not converged in {unconverged} of {total} parts. Run more steps."
-        if unconverged
-        else f"Converged in all {total} parts.",
-        "remarks": list(dict.fromkeys(remark for part in parts for remark in part["remarks"])),
+        **_together(parts, total, "parts"),
         "seconds": seconds,
         "parts": list(parts),
     }

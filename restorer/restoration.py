@@ -1,31 +1,35 @@
-"""A whole restoration: its parts run in turn, as one stream of snapshots."""
+"""A whole restoration: its pieces run in turn, as one stream of snapshots."""
 
-import math
 import time
-from collections.abc import Iterator, Mapping
-from functools import reduce
-from operator import add
+from collections.abc import Generator, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
+from restorer.engine.regions import bytes_of_draws
 from restorer.engine.threads import thread_count
-from restorer.inputs import Parts, load
+from restorer.inputs import Parts, opened
 from restorer.model.arrays import Array
-from restorer.model.errors import InputError
-from restorer.model.problem import Measurement
 from restorer.model.recipe import Recipe
-from restorer.model.result import Region, Result, Snapshot
-from restorer.report import region_table, report, summary
+from restorer.model.result import Phase, Result, Snapshot
+from restorer.pieces.budget import Budget
+from restorer.pieces.choices import Choices
+from restorer.pieces.cutting import layout_for
+from restorer.pieces.plan import Plan
+from restorer.pieces.shelf import Shelf
+from restorer.pieces.stock import Stock, named_masks
 from restorer.run import Run
 from restorer.tuning.defaults import with_preset
 from restorer.view import View
 
 # Copying for a snapshot may take at most a share this small of the time.
 _WORK_FOR_EACH_COPY = 12
+_SECONDS_BETWEEN_TUNING_SNAPSHOTS = 0.05
 
 
 class Restoration:
+    """`shelf` may hold pieces already, and `shared` has each channel's choices for a series."""
+
     def __init__(
         self,
         parts: Parts,
@@ -34,143 +38,133 @@ class Restoration:
         truth: Any = None,
         regions: Any = None,
         keep_draws: bool = False,
+        memory: Budget | int | str | None = None,
+        shelf: Shelf | None = None,
+        shared: Sequence[Choices] = (),
     ) -> None:
-        self._parts = parts
-        self._recipe = with_preset(recipe)
-        self._threads = thread_count(threads)
-        self._truth = None if truth is None else np.asarray(load(truth).data)
-        self._regions = _named_masks(regions)
-        self._keep_draws = keep_draws
         self._began = time.perf_counter()
+        recipe, threads, budget = with_preset(recipe), thread_count(threads), Budget.of(memory)
+        self.shelf = shelf = shelf or Shelf(budget.for_results)
+        layout = shelf.layout = shelf.layout or layout_for(parts, recipe, budget)
+        truth = None if truth is None else opened(truth).data
+        self.plan = Plan(parts, recipe, layout, threads, truth, named_masks(regions))
+        if shared:
+            self.plan.check_shared(shared)
+            shelf.choices.update(enumerate(shared))
+        self._later_regions, self._room = keep_draws, budget.size - layout.need
+        draws = len(parts.indices) * bytes_of_draws(parts.grid(parts.indices[0]).size)
+        # Where draws do not fit, a region chosen later has its pieces run again.
+        self._keep_draws = keep_draws and layout.count == 1 and draws <= self._room
+        self._drawn: dict[int, View] = {}
+        self._first: Run | None = None
         # Bound now, so that a wrong call fails where it is made.
-        self._first: Run | None = self._run(0)
+        if self.plan.choices_for(0) is None and 0 not in shelf.pieces:
+            self._first = self.plan.run(0, None, keep_draws=self._keep_draws)
+        elif layout.surveyed:
+            self.plan.check_shapes()
 
     def snapshots(self, watch: bool) -> Iterator[Snapshot]:
-        done: list[View] = []
-        for position in range(len(self._parts.indices)):
-            run, self._first = self._first or self._run(position), None
-            last, phase, due = None, None, 0.0
-            for _ in run:
-                now = time.perf_counter()
-                if now < due and run.phase == phase:
-                    continue
-                view = run.view(pictures=watch)
-                due = now + (time.perf_counter() - now) * _WORK_FOR_EACH_COPY
-                if run.course is None:
-                    due = now + 0.05
-                yield self._snapshot(run, [*done, view], last)
-                last, phase = view, run.phase
-            done.append(run.view())
-            if position + 1 < len(self._parts.indices):
-                done[-1].settle()
-            yield self._snapshot(run, list(done), last)
+        plan, shelf = self.plan, self.shelf
+        self._began -= shelf.seconds
+        for number in range(plan.count):
+            if number not in shelf.pieces:
+                choices = yield from self._choices(number)
+                yield from self._piece(number, choices, watch)
 
-    def _run(self, position: int) -> Run:
-        operator = self._recipe.operator
-        assert operator is not None
-        measurement = self._parts.measurement(self._parts.indices[position], operator)
-        if self._truth is not None:
-            self._share(self._truth, position, measurement, "truth")
-        masks = [
-            self._share(m, position, measurement, f"region {n!r}") for n, m in self._regions.items()
-        ]
-        return Run(
-            measurement, self._recipe, self._threads, self._parts.precision, masks, self._keep_draws
-        )
+    def result(self) -> Result:
+        """Of pieces that are all finished. Arrays that wait on the disk stay there."""
+        return self._stock(self.plan.count, None).result(lazy=True)
 
-    def _share(self, array: Array, position: int, measurement: Measurement, what: str) -> Array:
-        linear = measurement.linear
-        shape = (linear.channels, *(part.stop - part.start for part in linear.frame))
-        return self._parts.part_of(array, position, shape, what)
+    def _choices(self, number: int) -> Generator[Snapshot, None, Choices | None]:
+        key, known = self.plan.choices_for(number), self.shelf.choices
+        if key is None or key in known:
+            return None if key is None else known[key]
 
-    def _snapshot(self, run: Run, views: list[View], last: View | None) -> Snapshot:
-        view, total = views[-1], len(self._parts.indices)
-        change = None
-        if last is not None and last.probed is not None and view.probed is not None:
-            change = float(np.sqrt(np.mean((view.probed - last.probed) ** 2)))
+        def choosing() -> Iterator[None]:
+            known[key] = yield from self.plan.choose(key)
+
+        due = 0.0
+        for _ in choosing():
+            self.shelf.pause(number, None)
+            if (now := time.perf_counter()) >= due:
+                due = now + _SECONDS_BETWEEN_TUNING_SNAPSHOTS
+                yield self._snapshot(number, "tuning", 0.0, None)
+        return known[key]
+
+    def _piece(self, number: int, choices: Choices | None, watch: bool) -> Iterator[Snapshot]:
+        plan, shelf = self.plan, self.shelf
+        is_last = number + 1 == plan.count
+        run = self._first or plan.run(number, choices, keep_draws=self._keep_draws)
+        self._first = None
+        if run is None:
+            assert choices is not None
+            shelf.put(number, plan.blank(number, choices), is_last)
+            yield self._snapshot(number, "done" if is_last else "sampling", 1.0, None)
+            return
+        shelf.resume(number, run)
+        probed, phase, due = None, None, 0.0
+        for _ in run:
+            shelf.pause(number, run)
+            now = time.perf_counter()
+            if now < due and run.phase == phase:
+                continue
+            view = run.view(pictures=watch)
+            due = now + (time.perf_counter() - now) * _WORK_FOR_EACH_COPY
+            if run.course is None:
+                due = now + _SECONDS_BETWEEN_TUNING_SNAPSHOTS
+            phase = run.phase
+            yield self._snapshot(number, phase, run.progress, view, probed)
+            probed = view.probed
+
+        assert run.course is not None
+        view, phase = run.view(), "done" if is_last else run.course.phase
+        del run
+        names = ("estimate", "std", "residual")[: 2 + (watch and not is_last)]
+        shelf.put(number, plan.piece(view, number, choices, names), is_last)
+        shelf.pause(number, None)
+        if self._keep_draws:
+            self._drawn[number] = view
+        yield self._snapshot(number, phase, 1.0, view, probed)
+        if self._keep_draws and not is_last:
+            view.settle()
+
+    def _stock(self, finished: int, present: tuple[int, View] | None) -> Stock:
         seconds = time.perf_counter() - self._began
-        phase = run.phase
-        if phase == "done" and len(views) < total and run.course is not None:
-            phase = run.course.phase
+        drawn = self._drawn if self._later_regions else None
+        return Stock(self.plan, self.shelf, finished, present, drawn, self._room, seconds)
+
+    def _snapshot(
+        self,
+        number: int,
+        phase: Phase,
+        progress: float,
+        view: View | None,
+        probed: Array | None = None,
+    ) -> Snapshot:
+        plan, change = self.plan, None
+        if view is not None and view.probed is not None and probed is not None:
+            change = float(np.sqrt(np.mean((view.probed - probed) ** 2)))
+        stock = self._stock(number + (progress == 1), (number, view) if view else None)
+        step, converged, verdict, recipe = 0, False, View.verdict, plan.recipe
+        if view is not None:
+            step, converged, verdict, recipe = view.step, view.converged, view.verdict, view.recipe
+        if plan.layout.count > 1:
+            # Each tile has a seed of its own, and a verdict that says nothing of the others.
+            recipe = stock.recipe(number)
+            if phase == "done":
+                converged, verdict = (stock.summary()[key] for key in ("converged", "verdict"))
         return Snapshot(
             phase=phase,
-            step=view.step,
-            progress=(len(views) - 1 + run.progress) / total,
-            energy=view.energy,
+            step=step,
+            progress=(number + progress) / plan.count,
+            energy=view.energy if view else None,
             change=change,
-            converged=view.converged,
-            verdict=view.verdict,
-            recipe=view.recipe,
-            part=len(views) - 1,
-            parts=total,
-            _array=lambda name: self._assembled(views, name),
-            _error=lambda: self._scores(views, len(views) - 1),
-            _result=lambda: self._result(views, seconds),
+            converged=converged,
+            verdict=verdict,
+            recipe=recipe,
+            part=number // plan.layout.count,
+            parts=len(plan.parts.indices),
+            _array=stock.array,
+            _error=stock.present_scores,
+            _result=stock.result,
         )
-
-    def _assembled(self, views: list[View], name: str) -> Array | None:
-        pieces = [piece for view in views if (piece := getattr(view, name)) is not None]
-        return self._parts.assembled(pieces) if pieces else None
-
-    def _scores(self, views: list[View], first: int = 0) -> tuple[float, float] | None:
-        if self._truth is None:
-            return None
-        squares = [
-            np.nanmean(
-                np.square(
-                    view.estimate - self._share(self._truth, n, view.measurement, "truth"),
-                    dtype=float,
-                )
-            )
-            for n, view in list(enumerate(views))[first:]
-        ]
-        error = math.sqrt(np.mean(squares))
-        peak = np.nanmax(self._truth).item() - np.nanmin(self._truth).item()
-        if self._truth.dtype in (np.uint8, np.uint16):
-            peak = np.iinfo(self._truth.dtype).max
-        return error, 20 * math.log10(max(peak, 1e-300) / max(error, 1e-300))
-
-    def _result(self, views: list[View], seconds: float) -> Result:
-        total = len(self._parts.indices)
-        recipe = views[0].recipe if total == 1 else self._recipe
-        record = report(list(map(summary, views)), total, recipe, seconds)
-        if scores := self._scores(views):
-            record["error"], record["psnr"] = scores
-        sampled = [view for view in views if view.std is not None]
-        columns = zip(*(view.regions() for view in sampled), strict=True)
-        regions = {
-            name: reduce(add, column) for name, column in zip(self._regions, columns, strict=False)
-        }
-        if regions:
-            record["regions"] = region_table(regions)
-
-        def measure(mask: Array) -> Region:
-            (mask,) = _named_masks([mask]).values()
-            shares = (
-                self._share(mask, n, v.measurement, "the region") for n, v in enumerate(sampled)
-            )
-            return reduce(add, map(View.region, sampled, shares))
-
-        estimate = self._parts.assembled([view.estimate for view in views])
-        keeps = self._keep_draws and sampled
-        return Result(
-            estimate,
-            self._assembled(views, "std"),
-            record,
-            recipe,
-            regions,
-            measure if keeps else None,
-        )
-
-
-def _named_masks(regions: Any) -> dict[str | int, Array]:
-    if regions is None:
-        return {}
-    if isinstance(regions, np.ndarray):
-        regions = [regions]
-    named = regions.items() if isinstance(regions, Mapping) else enumerate(regions)
-    masks: dict[str | int, Array] = {name: np.asarray(mask) != 0 for name, mask in named}
-    for name, mask in masks.items():
-        if not mask.any():
-            raise InputError(f"region {name!r} is empty")
-    return masks

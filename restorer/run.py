@@ -1,10 +1,12 @@
 """The way of one measurement: tune, minimise, sample."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from restorer.engine import saving
 from restorer.engine.driver import Chain, Course, Descent
 from restorer.engine.regions import RegionTracer, spread
 from restorer.engine.target import Target
@@ -13,6 +15,7 @@ from restorer.model.arrays import Array
 from restorer.model.problem import Measurement
 from restorer.model.recipe import Recipe
 from restorer.model.result import Phase
+from restorer.recipes import recipe_from, recipe_table
 from restorer.tuning.tune import Tuned, minimiser, tune
 from restorer.view import View
 
@@ -44,10 +47,29 @@ class Run:
         self.tuned: Tuned | None = None
         self.course: Course | None = None
         self.finished = False
+        self._saved: tuple[dict[str, Any], Any] | None = None
+
+    def saved(self) -> tuple[dict[str, Any], list[Array]] | None:
+        """What `resume` takes: a tree fit for JSON, and arrays. None while tuning."""
+        if self.course is None or self.tuned is None:
+            return None
+        course, arrays = saving.saved(self.course)
+        return {
+            "recipe": recipe_table(self.recipe),
+            "remarks": self.tuned.remarks,
+            "own": self.own_course is not None,
+            "course": course,
+        }, arrays
+
+    def resume(self, tree: dict[str, Any], arrays: Any) -> None:
+        """Before the first step: go on from where a run of the same measurement was saved."""
+        self.recipe, self._saved = recipe_from(tree["recipe"]), (tree, arrays)
 
     def __iter__(self) -> Iterator[None]:
         yield
         self.tuned = yield from tune(self.measurement, self.recipe, self.threads)
+        if self._saved is not None:
+            self.tuned = replace(self.tuned, remarks=self._saved[0]["remarks"])
         recipe = self.recipe = self.tuned.recipe
         sampler = recipe.sampler
         assert sampler is not None
@@ -56,16 +78,29 @@ class Run:
         )
         if sampler.stochastic:
             Walker.vet(sampler, target)
-            self.course = Descent(Walker(minimiser(), target), tolerance=_START_TOLERANCE)
-            self.course.limit = _MOST_STEPS_TO_START
-            yield from self.course.run()
-            self.course = Chain(
-                Walker(sampler, target, self.course.walker.x), recipe.steps, self.tracer
-            )
+            start = yield from self._start_of_chain(target)
+            self.course = Chain(Walker(sampler, target, start), recipe.steps, self.tracer)
+            del start
         else:
             self.course = Descent(Walker(sampler, target), recipe.steps)
-        yield from self.course.run()
+        yield from self._resumed(self.course).run()
         self.finished = True
+
+    def _start_of_chain(self, target: Target) -> Generator[None, None, Array | None]:
+        if self._saved is not None and self._saved[0]["own"]:
+            return None
+        self.course = Descent(Walker(minimiser(), target), tolerance=_START_TOLERANCE)
+        self.course.limit = _MOST_STEPS_TO_START
+        yield from self._resumed(self.course).run()
+        # The descent's memory goes before the chain's is taken.
+        start, self.course = self.course.walker.x, None
+        return start
+
+    def _resumed(self, course: Course) -> Course:
+        if self._saved is not None:
+            saving.resume(course, self._saved[0]["course"], self._saved[1])
+            self._saved = None
+        return course
 
     @property
     def phase(self) -> Phase:

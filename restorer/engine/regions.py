@@ -11,6 +11,15 @@ _MOST_DRAWS = 48
 _MOST_BYTES_OF_DRAWS = 1 << 30
 
 
+def _most_draws(size: int) -> int:
+    return min(max(_MOST_BYTES_OF_DRAWS // (4 * size), 12), _MOST_DRAWS)
+
+
+def bytes_of_draws(size: int) -> int:
+    """At most, for an estimate of so many values."""
+    return 4 * size * _most_draws(size)
+
+
 class RegionTracer:
     """Watches a chain. It follows the given masks, and may keep draws for masks chosen later."""
 
@@ -29,7 +38,7 @@ class RegionTracer:
             trace.append(float(x[places].sum(dtype=np.float64)))
         if self._keep_draws and self._seen % self._stride == 0:
             self.draws.append(x.copy())
-            if len(self.draws) >= np.clip(_MOST_BYTES_OF_DRAWS // x.nbytes, 12, _MOST_DRAWS):
+            if len(self.draws) >= _most_draws(x.size):
                 self.draws, self._stride = self.draws[::2], 2 * self._stride
         self._seen += 1
 

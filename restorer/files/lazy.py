@@ -2,6 +2,7 @@
 
 import math
 import operator
+from bisect import bisect_left
 from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Protocol
@@ -28,6 +29,15 @@ class Sliceable(Protocol):
 
 def slices(box: Sequence[range]) -> tuple[slice, ...]:
     return tuple(slice(side.start, side.stop, side.step) for side in box)
+
+
+def touched(side: range, step: int) -> Iterator[tuple[int, slice, range]]:
+    """For each segment along an axis: its number, its place in the box, and the part of it."""
+    for number in range(side[0] // step, side[-1] // step + 1):
+        start = number * step
+        place = slice(bisect_left(side, start), bisect_left(side, start + step))
+        if part := side[place]:
+            yield number, place, range(part[0] - start, part[-1] - start + 1, side.step)
 
 
 class LazyArray:

@@ -51,7 +51,7 @@ def write(file: Path, output: Output) -> None:
     file.write_bytes((start + line_end.join(lines) + line_end).encode(encoding, "backslashreplace"))
 
 
-def _as_text(cell: str) -> str:
+def as_text(cell: str) -> str:
     return _FORMULA.sub(r"\1'", cell) if kind(cell) not in (NUMBER, EMPTY) else cell
 
 
@@ -68,7 +68,7 @@ def _refilled(
     lines = table.text.lines
     for number, line in enumerate(lines if lines[-1] else lines[:-1]):
         original = split(line, table.separator)
-        row = [_as_text(cell) for cell in original]
+        row = [as_text(cell) for cell in original]
         if not same_kind:
             for i, cell in enumerate(row):
                 if i in table.decimals and kind(cell) == NUMBER:
@@ -86,7 +86,7 @@ def _fresh(scan: Scan, table: Table | None, values: NDArray[Any], separator: str
     x = scan.coordinates
     if scan.axes != "YX" and len(scan.channel_names) == values.shape[1]:
         names = [table.x_name if table else "x"] * (x is not None) + list(scan.channel_names)
-        yield joined([_as_text(" ".join(name.splitlines())) for name in names], separator)
+        yield joined([as_text(" ".join(name.splitlines())) for name in names], separator)
     for number, row in enumerate(values):
         filled = row if x is None else [x[number], *row]
         yield joined([_spelled(value, ".", SPACES) for value in filled], separator)

@@ -2,15 +2,13 @@
 
 import itertools
 import math
-from bisect import bisect_left
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from restorer.files.lazy import Box, LazyArray, slices, stored
+from restorer.files.lazy import Box, LazyArray, slices, stored, touched
 from restorer.files.limits import DEFLATE_RATIO, check_array, check_length
 from restorer.model.errors import InputError
 
@@ -103,8 +101,8 @@ class _Page:
             return
         grid = [-(-side // step) for side, step in zip(self.shape, self.segment, strict=False)]
         with self.path.open("rb") as file:
-            for touched in itertools.product(*map(_touched, box, self.segment)):
-                position, target, source = zip(*touched, strict=True)
+            for segment in itertools.product(*map(touched, box, self.segment)):
+                position, target, source = zip(*segment, strict=True)
                 index = int(np.ravel_multi_index(position, grid))
                 if self.lengths[index]:
                     file.seek(self.offsets[index])
@@ -113,12 +111,3 @@ class _Page:
 
     def _is_one_run(self) -> bool:
         return bool((np.diff(self.offsets) == self.lengths[:-1]).all())
-
-
-def _touched(side: range, step: int) -> Iterator[tuple[int, slice, range]]:
-    """For each segment along an axis: its number, its place in the box, and the part of it."""
-    for number in range(side[0] // step, side[-1] // step + 1):
-        start = number * step
-        place = slice(bisect_left(side, start), bisect_left(side, start + step))
-        if part := side[place]:
-            yield number, place, range(part[0] - start, part[-1] - start + 1, side.step)

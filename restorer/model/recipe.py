@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 from .bounds import Bounds, checked_bounds
 from .contracts import KINDS, Analysis, Noise, Operator, Penalty, Sampler
-from .parameters import Param, Parameter, declaration
+from .parameters import Numbers, Param, Parameter, declaration
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +26,14 @@ class Recipe:
         float | None,
         Param(above=0.0, help="Scales the weight: above 1 is smoother, below sharper."),
     ] = None
+    adaptation: Annotated[
+        float | None,
+        Param(min=0.0, max=2.0, help="Under photon noise, weakens the penalty where it is bright."),
+    ] = None
+    sky: Annotated[
+        float | None,
+        Param(min=0.0, help="Stay above the sky: what is wider than this many PSFs. 0 for none."),
+    ] = None
     temperature: Annotated[
         float | None, Param(above=0.0, help="β: 1 is the posterior, and near 0 the minimiser.")
     ] = None
@@ -38,6 +46,13 @@ class Recipe:
     ] = None
     seed: Annotated[
         int | None, Param(min=0, max=2.0**53, help="Fixes the result, bit for bit. 0 by default.")
+    ] = None
+    tile: Annotated[
+        Numbers | None,
+        Param(min=1.0, unit="px", help="Work in tiles this large. By default, as memory requires."),
+    ] = None
+    share_tuning: Annotated[
+        bool | None, Param(help="One noise level and weight for a whole series, against flicker.")
     ] = None
 
     def __post_init__(self) -> None:

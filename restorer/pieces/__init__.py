@@ -1,0 +1,1 @@
+"""Cuts a restoration into pieces that fit in memory, keeps them, and puts them together."""
