@@ -93,6 +93,7 @@ def _toolchain() -> str:
         "layout",
         "methods",
         "native",
+        "products",
         "random",
         "runner",
         "scalar",

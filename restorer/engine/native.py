@@ -31,6 +31,7 @@ def _pointer_to(kind: Any) -> Any:
 
 
 floats = _pointer_to(types.CPointer(types.float32))
+bytes_at = _pointer_to(types.CPointer(types.uint8))
 doubles = _pointer_to(types.CPointer(types.float64))
 integers = _pointer_to(types.CPointer(types.int64))
 

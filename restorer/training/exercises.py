@@ -7,7 +7,8 @@ from typing import Literal
 import numpy as np
 from scipy import fft, ndimage
 
-from .conditions import Conditions
+from restorer.model.guidance import Conditions
+
 from .descent import Array, Band, minimise, prior_gradient
 
 Kind = Literal["noise", "blur", "holes"]

@@ -1,0 +1,86 @@
+"""Tuning of an analysis that adapts to a first estimate. Its weight follows from a rule."""
+
+import dataclasses
+
+import numpy as np
+
+from restorer.engine.target import Target
+from restorer.engine.walker import Walker
+from restorer.model.contracts import Sampler
+from restorer.model.guidance import Conditions, GuidedAnalysis
+from restorer.model.problem import Measurement, Problem
+from restorer.model.recipe import Recipe
+
+from .excerpt import excerpt
+from .risk import Pausing
+
+# Steps to the first estimate, for each unit of √(the energy's stiffest over its softest curvature).
+_STEPS_A_ROOT = 3.2
+_FEWEST_STEPS_WITH_LOSS, _MOST_STEPS = 60, 400
+_PIXEL_STEPS_BETWEEN_PAUSES = 2_000_000
+# Data more precise than this, relative to the prior, would only slow every sampler down.
+_MOST_PRECISION = 150.0
+
+
+def matched(recipe: Recipe, measurement: Measurement, deviation: float) -> Recipe:
+    """With the analysis's parameters and the weight filled in, where they were open."""
+    assert isinstance(recipe.analysis, GuidedAnalysis)
+    if recipe.weight is not None and None not in [
+        value for name, value in recipe.analysis.settings().items() if name != "file"
+    ]:
+        return recipe
+    conditions = conditions_of(measurement, deviation)
+    weight = max(conditions.weight, (conditions.scale / conditions.sigma) ** 2 / _MOST_PRECISION)
+    return recipe.replace(
+        analysis=recipe.analysis.matched(conditions),
+        weight=weight if recipe.weight is None else recipe.weight,
+    )
+
+
+def conditions_of(measurement: Measurement, deviation: float) -> Conditions:
+    linear, local = measurement.linear, measurement.local
+    observed = 1 - float(np.isnan(measurement.data).mean())
+    gain, kept = 1.0, observed
+    if linear.reach is None or any(linear.reach):
+        sample = excerpt(measurement).linear
+        probe = np.random.default_rng(0).standard_normal((sample.channels, *sample.shape))
+        gain = linear.norm
+        energy = np.sum(np.abs(sample.forward(probe) / gain) ** 2)
+        kept *= min(float(energy) / sample.framed(probe).size, 1.0)
+    picture = measurement.data / gain if local else linear.guess(measurement.data)
+    return Conditions(deviation / gain, _contrast(picture), 1 - kept, (1 - observed) * local)
+
+
+def _contrast(picture: np.ndarray) -> float:
+    """The standard deviation, without the few brightest values that a star field would add."""
+    values = np.real(picture[np.isfinite(picture)]).astype(float)
+    values = values[:: 1 + len(values) // 50_000 * 2]
+    values = np.clip(values, *np.quantile(values, [0.01, 0.99]))
+    size = float(np.abs(values).max()) or 1.0
+    return float(np.std(values / size)) * size
+
+
+def guided(problem: Problem, recipe: Recipe, descent: Sampler, threads: int) -> Pausing[Problem]:
+    """The problem under the prior that its own minimiser shapes, starting from that minimiser."""
+    assert isinstance(recipe.analysis, GuidedAnalysis)
+    target = Target(problem, threads=threads)
+    walker = Walker(descent, target)
+    steps = _first_steps(target)
+    while walker.step < steps:
+        pace = max(_PIXEL_STEPS_BETWEEN_PAUSES // walker.x.size, 1)
+        walker.advance(min(pace, steps - walker.step))
+        yield
+    walker.check()
+    scale, offset = target.workspace.units
+    estimate = walker.x.astype(problem.measurement.data.real.dtype) * scale + offset
+    transform = recipe.analysis.rebind(problem.measurement.unknown, estimate, threads)
+    return dataclasses.replace(problem, transform=transform, start=estimate)
+
+
+def _first_steps(target: Target) -> int:
+    data, prior = target.data.lipschitz, target.prior.lipschitz
+    if target.data.complete:
+        return min(round(_STEPS_A_ROOT * (1 + prior / data) ** 0.5), _MOST_STEPS)
+    # What the data have lost is held by the prior alone, at about a hundredth of its stiffest.
+    root = (100 * (1 + data / prior)) ** 0.5 if prior else 0.0
+    return int(np.clip(_STEPS_A_ROOT * root, _FEWEST_STEPS_WITH_LOSS, _MOST_STEPS))
