@@ -40,6 +40,7 @@ def simulate(
     parts, random = Parts(scan), np.random.default_rng(seed)
     taking, disturbing = plugin_from("operator", operator), noise and plugin_from("noise", noise)
     assert isinstance(taking, Operator) and isinstance(disturbing, Noise | None)
+    disturbing = disturbing and disturbing.for_simulation()
     if disturbing and (missing := disturbing.automatic()):
         raise InputError(f"to simulate {disturbing.name} noise, give its {missing[0].name}")
     pieces, restoring = [], taking

@@ -55,6 +55,7 @@ class View:
         return self._outward(self.sums.mean())
 
     def _outward(self, x: Array) -> Array:
+        x = self._with_flux(x)
         values: Array = np.multiply(
             self.measurement.linear.framed(x), self.units[0], dtype=self.precision
         )
@@ -63,6 +64,11 @@ class View:
             # Rounding on the way out must not cross a bound.
             np.clip(values, *self.tuned.problem.bounds, out=values)
         return values
+
+    def _with_flux(self, x: Array) -> Array:
+        if self.tuned is None or self.tuned.flux is None:
+            return x
+        return self.tuned.flux.kept(x, *self.units)
 
     @property
     def _to_error_bar(self) -> float:
@@ -84,7 +90,7 @@ class View:
         linear, data = self.measurement.linear, self.measurement.data
         if self.x is None or self.tuned is None:
             return data - linear.forward(linear.guess(data))
-        unknown = self.x if self.sums is None else self.sums.mean()
+        unknown = self._with_flux(self.x if self.sums is None else self.sums.mean())
         return self.tuned.problem.noise.predictor(data) - (
             self.units[0] * linear.forward(unknown) + self.units[1]
         )

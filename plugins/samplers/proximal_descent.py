@@ -12,8 +12,11 @@ import numpy as np
 
 import restorer
 
-_BALANCE = 3.0
-_SHARE = 0.1
+# The dual step, against the one that would balance the prior's pull with the distance to go. Data
+# that hold every voxel make the primal side quick, so the dual gets more.
+_BALANCE_WHEN_HELD, _BALANCE = 4.0, 0.7
+# The share of each new point in the running average, which acts as momentum.
+_SHARE = 0.05
 
 
 def _extrapolated(x: float, previous: float, step: int, most: float) -> float:
@@ -50,10 +53,10 @@ def _fista(target: "restorer.Target", state: "restorer.State") -> "restorer.Stat
     smooth = _is_smooth(target) and not _has_closed_prox(target)
     # Where every voxel has its own datum, the best momentum is known.
     root = math.sqrt(data.lipschitz / (data.lipschitz + (prior.lipschitz if smooth else 0)))
-    most = (1 - root) / (1 + root) if data.complete else 1.0
+    most = (1 - root) / (1 + root) if data.complete and target.problem.noise.quadratic else 1.0
     ahead = target.apply(_extrapolated, state["x"], state["previous"], target.STEP, most)
     if smooth:
-        size = target.per_voxel(lambda curvature: 1 / (curvature + prior.lipschitz))
+        size = target.per_voxel(lambda curvature: 1 / (curvature + prior.lipschitz), power=1)
         x = ahead - (data.gradient(ahead) + prior.gradient(ahead)) * size
     else:
         x = prior.prox(ahead - data.gradient(ahead) / data.lipschitz, 1 / data.lipschitz)
@@ -66,9 +69,12 @@ def _primal_dual(target: "restorer.Target", state: "restorer.State") -> "restore
     distance = target.workspace.roughness
     pull = max(prior.slope(distance), 1e-20)
     norm = prior.norm or 1.0
-    dual_size = max(_BALANCE * pull / (distance * norm), 2 * prior.concavity)
+    balance = _BALANCE_WHEN_HELD if data.complete else _BALANCE
+    dual_size = max(balance * pull / (distance * norm), 2 * prior.concavity)
     share = 1.0 if data.complete else _SHARE
-    size = target.per_voxel(lambda curvature: 1 / (share * curvature + dual_size * norm**2))
+    size = target.per_voxel(
+        lambda curvature: 1 / (share * curvature + dual_size * norm**2), power=1
+    )
 
     coefficients = state["dual"] * (pull / dual_size) + prior.analyse(state["beyond"])
     excess = prior.excess(coefficients, 1 / dual_size)

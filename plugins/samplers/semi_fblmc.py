@@ -31,8 +31,8 @@ class SemiFblmc(restorer.Sampler):
         def size(curvature: Any) -> Any:
             return self.step_scale / ((curvature + smooth) / EULER_ACCURACY + kink)
 
-        drift = (target.data.gradient(x) + prior.gradient(x)) * target.per_voxel(size)
-        noise = target.per_voxel(size, lambda s: np.sqrt(2 * s * target.temperature))
+        drift = (target.data.gradient(x) + prior.gradient(x)) * target.per_voxel(size, power=1)
+        noise = target.per_voxel(size, lambda s: np.sqrt(2 * s * target.temperature), power=1)
         return {"x": target.reflect(x - drift + target.normal(x) * noise)}
 
 

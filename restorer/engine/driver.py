@@ -103,7 +103,9 @@ class Descent(Course):
             energies = [energy, *(entry[1] for entry in self.history)]
             # An energy of one is a single datum off by one standard deviation.
             gain = np.ptp(energies) / (self.tolerance * (abs(energy) + 1e-3))
-            moved = float(np.sqrt(np.mean((sample - self.history[0][2]) ** 2)))
+            metric = walker.target.workspace.metric
+            squares = (sample - self.history[0][2]) ** 2
+            moved = math.sqrt(np.mean(squares if metric is None else squares / metric[self.probes]))
             motion = moved / (math.sqrt(self.tolerance) * walker.target.workspace.roughness)
             left = max(float(gain), motion)
             self.converged = left <= 1

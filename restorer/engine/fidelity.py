@@ -51,6 +51,7 @@ class Fidelity:
     def __init__(self, problem: Problem, workspace: Workspace, threads: int) -> None:
         self._noise = problem.noise
         self._measurement = problem.measurement
+        self._brightness = problem.brightness
         self._workspace = workspace
         self._threads = threads
 
@@ -97,12 +98,15 @@ class Fidelity:
     @cached_property
     def _curvatures(self) -> Array:
         """Of each datum, or one for all."""
-        own = np.asarray(self._noise.curvature(self._measurement.data), np.float64)
+        near = self._measurement.data if self._brightness is None else self._brightness.predicted
+        own = np.asarray(self._noise.curvature(near), np.float64)
         return np.nan_to_num(own * self._workspace.scale**2)
 
     @cached_property
     def lipschitz(self) -> float:
         """Of ∇F."""
+        if self._workspace.metric is not None:
+            return float(np.max(self.curvature))
         return float(self._curvatures.max()) * self._measurement.linear.norm**2
 
     @cached_property
@@ -110,6 +114,12 @@ class Fidelity:
         """A diagonal matrix above ∇²F: one number, or where it pays, one for each voxel."""
         linear, space = self._measurement.linear, self._workspace
         missing = np.isnan(self._measurement.data)
+        if space.metric is not None:
+            # For any positive m, Xᵀ C X ≤ diag(Xᵀ C X m / m).
+            spread = computed(
+                space.operator.forward(stored(space.space, space.metric)), self._threads
+            )
+            return self._pulled(self._curvatures * space.operator.gathered(spread))
         if (
             not linear.nonnegative
             or not self._noise.separable
@@ -119,14 +129,19 @@ class Fidelity:
         if not missing.any() and self._curvatures.min() * UNEVEN > self._curvatures.max():
             return self.lipschitz
         # For a matrix with no negative entry, Xᵀ C X ≤ diag(Xᵀ C X 1).
-        weights = np.where(missing, 0, self._curvatures * linear.response_to_constant[1])
+        return self._pulled(self._curvatures * linear.response_to_constant[1])
+
+    def _pulled(self, weights: Array) -> Array:
+        """Xᵀ of these weights on the observed data."""
+        space = self._workspace
+        weights = np.where(np.isnan(self._measurement.data), 0, weights)
         laid_out = np.nan_to_num(space.operator.laid_out(weights))
         pulled = space.operator.adjoint(stored(space.operator.space, laid_out))
         return np.maximum(computed(pulled, self._threads), 0)
 
     @cached_property
     def complete(self) -> bool:
-        """Whether each voxel has a datum of its own, so that F curves alike in every direction."""
+        """Whether each voxel has a datum of its own."""
         reach = self._measurement.linear.reach
         pointwise = reach is not None and not any(reach)
-        return pointwise and self._noise.quadratic and not np.isnan(self._measurement.data).any()
+        return pointwise and not np.isnan(self._measurement.data).any()

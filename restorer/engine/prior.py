@@ -28,13 +28,20 @@ class Prior:
     """With a separable penalty. `u` stands for coefficients, Dx."""
 
     def __init__(self, problem: Problem, workspace: Workspace) -> None:
-        self.analyse = workspace.analysis.forward
-        self.synthesise = workspace.analysis.adjoint
         self.norm = problem.transform.linear.norm
-        self.orthonormal = problem.transform.orthonormal
+        self.orthonormal = problem.transform.orthonormal and workspace.emphasis is None
         self._groups = problem.transform.members
         self._problem, self._workspace = problem, workspace
         self._prepare()
+
+    def analyse(self, x: Lazy) -> Lazy:
+        return self._emphasised(self._workspace.analysis.forward(x))
+
+    def synthesise(self, u: Lazy) -> Lazy:
+        return self._workspace.analysis.adjoint(self._emphasised(u))
+
+    def _emphasised(self, u: Lazy) -> Lazy:
+        return u if self._workspace.emphasis is None else u * self._workspace.emphasis
 
     def _prepare(self) -> None:
         penalties = self._problem.penalties

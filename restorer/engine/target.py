@@ -12,6 +12,7 @@ from restorer.model.bounds import clipped, mirrored
 from restorer.model.problem import Problem
 
 from . import graph
+from .bank import BankPrior
 from .fidelity import UNEVEN, Fidelity
 from .graph import Lazy
 from .prior import JointPrior, Prior, Smoothed
@@ -48,6 +49,8 @@ class Target:
         self._streams = 0
 
     def _prior(self) -> Prior:
+        if BankPrior.suits(self.problem):
+            return BankPrior(self.problem, self.workspace, self.threads)
         kind = Prior if self.problem.penalties[0].separable else JointPrior
         return kind(self.problem, self.workspace)
 
@@ -79,13 +82,19 @@ class Target:
         return graph.blank(like.space, len(like))
 
     def per_voxel(
-        self, size: Callable[[Any], Any], then: Callable[[Any], Any] = np.asarray
+        self,
+        size: Callable[[Any], Any],
+        then: Callable[[Any], Any] = np.asarray,
+        power: float = 0.5,
     ) -> "float | Lazy":
         """`then(size(curvature))`: a step size from the data term's curvature, in NumPy.
 
         It is one number unless voxels differ enough to matter, as in holes or at low counts.
+        `size` must fall at least as fast as the total curvature to this `power`.
         """
         sizes = np.asarray(size(self.data.curvature))
+        if self.workspace.metric is not None:
+            sizes = sizes * self.workspace.metric**power
         if (
             sizes.ndim
             and self.problem.measurement.linear.framed(sizes).max() > UNEVEN * sizes.min()
@@ -94,14 +103,14 @@ class Target:
         return float(then(sizes.min()))
 
     @cached_property
-    def bounds(self) -> tuple[float, float]:
+    def bounds(self) -> "tuple[float | Lazy, float]":
         space = self.workspace
         low, high = ((side - space.offset) / space.scale for side in self.problem.bounds)
-        return max(low, -_FAR), min(high, _FAR)
+        return max(low, -_FAR) if space.floor is None else space.floor, min(high, _FAR)
 
     @property
     def bounded(self) -> bool:
-        return any(map(math.isfinite, self.problem.bounds))
+        return self.problem.floor is not None or any(map(math.isfinite, self.problem.bounds))
 
     def clip(self, x: Lazy) -> Lazy:
         return graph.apply(clipped, x, *self.bounds) if self.bounded else x

@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from restorer.model.arrays import Array
-from restorer.model.problem import Problem
+from restorer.model.arrays import Array, Shape
+from restorer.model.problem import Brightness, Problem
 from restorer.model.stencil import Stencil
 
 from .graph import Lazy, stored
@@ -61,6 +61,16 @@ class Workspace:
         if not spread and shiftable:
             self.scale = float(np.sqrt(np.mean(problem.noise.variance(guess)))) or self.scale
         self.guess = self.inward(guess)
+        self.floor = (
+            None if problem.floor is None else stored(self.space, self.inward(problem.floor))
+        )
+        # Where the penalty adapts to brightness, each group's norm is multiplied by `emphasis`.
+        # Curvatures and steps are then those of x/√metric, in which all voxels are alike.
+        self.emphasis: Lazy | None = None
+        self.metric: Array | None = None
+        if problem.brightness is not None:
+            emphasis, self.metric = _adapted(problem.brightness, analysis.reach or ())
+            self.emphasis = stored(self.space, emphasis)
         self.data = self._stored_data(measurement.data)
         sides = problem.censored_sides()
         self.sides = (
@@ -87,7 +97,20 @@ class Workspace:
     def roughness(self) -> float:
         """How neighbours differ in the first guess, which is how far a minimiser has to go."""
         steps = [np.abs(np.diff(self.guess, axis=-1)), np.abs(np.diff(self.guess, axis=1))]
+        if self.metric is not None:
+            steps = [steps[0] / np.sqrt(self.metric[..., 1:])]
         return max(*(float(step.mean()) if step.size else 0.0 for step in steps), 1e-4)
+
+
+def _adapted(brightness: Brightness, reach: Shape) -> tuple[Array, Array]:
+    from scipy.ndimage import minimum_filter
+
+    # Colours share their groups.
+    variance = brightness.variance.mean(axis=0, keepdims=True)
+    # No more than at any group that reads the voxel, so that the analysis's norm still holds.
+    least = minimum_filter(variance, (1, *(2 * steps + 1 for steps in reach)))
+    metric = np.broadcast_to(least ** min(brightness.power, 1), brightness.variance.shape)
+    return variance ** (-brightness.power / 2), metric
 
 
 def _spread(values: Array) -> float:

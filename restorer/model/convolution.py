@@ -17,6 +17,8 @@ Boundary = Literal["open", "periodic"]
 
 # Past this many multiplications a pixel, a pair of Fourier transforms is quicker.
 _MOST_TAPS = 600
+_MOST_GROWTH = 2.5
+_HAZE = 0.05
 
 
 def convolution(
@@ -33,21 +35,59 @@ def convolution(
     if not all(one.any() for one in kernels):
         raise InputError("the PSF is zero everywhere")
 
-    offsets = np.concatenate([np.array(one.shape) // 2 - np.argwhere(one) for one in kernels])
-    before, after = np.maximum(-offsets.min(axis=0), 0), np.maximum(offsets.max(axis=0), 0)
+    before, after = np.max([_extent(one) for one in kernels], axis=0)
     reach = tuple(np.maximum(before, after).tolist())
     periodic = boundary == "periodic"
-    if periodic:
-        shape, frame = grid.shape, None
-    else:
-        shape = tuple((before + after + grid.shape).tolist())
-        frame = [slice(int(b), int(b) + n) for b, n in zip(before, grid.shape, strict=True)]
-
     layers = _layers(kernels)
-    if layers is None or (periodic and np.any(before + after > grid.shape)):
-        return FourierConvolution(kernels, shape, frame, reach)
+    if periodic and (layers is None or np.any(before + after > grid.shape)):
+        return FourierConvolution(kernels, grid.shape, None, reach)
+    if layers is None:
+        return FourierConvolution(kernels, *_padded(kernels, grid.shape, before, after), reach)
+
+    shape = grid.shape if periodic else tuple((before + after + grid.shape).tolist())
+    frame = None if periodic else _frame(before, grid.shape)
     norm = max(float(np.abs(one).sum()) for one in kernels)
     return Stencil(shape, grid.channels, layers, frame=frame, periodic=periodic, norm=norm)
+
+
+def _extent(kernel: Array) -> Array:
+    """How far before and after a datum, on each axis, lie the voxels that it depends on."""
+    used = [
+        np.flatnonzero(np.moveaxis(kernel, axis, 0).reshape(n, -1).any(axis=1)) - n // 2
+        for axis, n in enumerate(kernel.shape)
+    ]
+    return np.array([(max(places[-1], 0), max(-places[0], 0)) for places in used]).T
+
+
+def _frame(before: Array, shape: Shape) -> list[slice]:
+    return [slice(int(start), int(start) + n) for start, n in zip(before, shape, strict=True)]
+
+
+def _padded(
+    kernels: list[Array], shape: Shape, before: Array, after: Array
+) -> tuple[Shape, list[slice]]:
+    """The periodic grid that holds the frame and its margin, and the frame's place in it.
+
+    A PSF as large as a stack would make that grid eight times the stack. Where its outer half is
+    only a faint haze, opposite sides share one margin. No light wraps from the frame into itself.
+    """
+    from scipy.fft import next_fast_len
+
+    margins = before + after
+    if math.prod((margins + shape) / shape) > _MOST_GROWTH:
+        for axis, reach in enumerate(np.maximum(before, after)):
+            if all(_outer_power(kernel, axis, reach // 2) < _HAZE for kernel in kernels):
+                margins[axis] = reach
+    padded = np.array([next_fast_len(int(n), real=True) for n in margins + shape])
+    starts = (padded - shape) * before // np.maximum(before + after, 1)
+    return tuple(padded.tolist()), _frame(starts, shape)
+
+
+def _outer_power(kernel: Array, axis: int, distance: int) -> float:
+    """The share of the kernel's squares that lies further than this from its centre."""
+    n = kernel.shape[axis]
+    power = np.square(np.moveaxis(kernel, axis, 0)).reshape(n, -1).sum(axis=1)
+    return float(power[np.abs(np.arange(n) - n // 2) > distance].sum() / power.sum())
 
 
 def _with_axes(kernel: Array, ndim: int) -> Array:
@@ -100,32 +140,45 @@ class FourierConvolution(LinearMap):
         from scipy import fft
 
         self._fft = fft
-        if frame is not None:
-            shape = tuple(fft.next_fast_len(length, real=True) for length in shape)
         nonnegative = all(kernel.min() >= 0 for kernel in kernels)
         super().__init__(shape, len(kernels), frame=frame, reach=reach, nonnegative=nonnegative)
         self._axes = tuple(range(1, len(shape) + 1))
         wrapped = np.zeros((len(kernels), *shape), np.float32)
         for channel, kernel in zip(wrapped, kernels, strict=True):
             places = [(np.arange(n) - n // 2) % m for n, m in zip(kernel.shape, shape, strict=True)]
-            np.add.at(channel, np.ix_(*places), kernel)
+            flat = np.ravel_multi_index(np.ix_(*places), shape).ravel()
+            channel.flat = np.bincount(flat, kernel.ravel(), channel.size)
         self._response = fft.rfftn(wrapped, axes=self._axes)
         self._conjugate = self._response.conj()
         self.norm = float(np.abs(self._response).max()) * (1 + 1e-6)
         self.output_shape = self.framed(wrapped).shape
-        sums = [math.fsum(kernel.flat) for kernel in kernels]
+        sums = [float(kernel.sum()) for kernel in kernels]
         self.response_to_constant = min(sums), max(sums)
 
+    # One axis at a time, so that lines outside the frame are never transformed.
     def forward(self, x: Array) -> Array:
-        return self.framed(self._filtered(x, self._response))
+        spectrum = self._fft.rfftn(x, axes=self._axes)
+        spectrum *= self._response
+        for axis in self._axes[:-1]:
+            spectrum = self._fft.ifft(spectrum, axis=axis, overwrite_x=True)[self._within(axis)]
+        result: Array = self._fft.irfft(spectrum, self.shape[-1])[..., self.frame[-1]]
+        return result
 
     def adjoint(self, y: Array) -> Array:
-        padded = np.zeros((self.channels, *self.shape), np.result_type(y, np.float32))
-        self.framed(padded)[...] = y
-        return self._filtered(padded, self._conjugate)
-
-    def _filtered(self, x: Array, response: Array) -> Array:
-        spectrum = self._fft.rfftn(x, axes=self._axes)
-        spectrum *= response
-        result: Array = self._fft.irfftn(spectrum, self.shape, axes=self._axes, overwrite_x=True)
+        spectrum = self._fft.rfft(self._widened(y, self._axes[-1]))
+        for axis in reversed(self._axes[:-1]):
+            spectrum = self._fft.fft(self._widened(spectrum, axis), axis=axis, overwrite_x=True)
+        spectrum *= self._conjugate
+        if len(self._axes) > 1:
+            spectrum = self._fft.ifftn(spectrum, axes=self._axes[:-1], overwrite_x=True)
+        result: Array = self._fft.irfft(spectrum, self.shape[-1])
         return result
+
+    def _within(self, axis: int) -> tuple[slice, ...]:
+        return *[slice(None)] * axis, self.frame[axis - 1]
+
+    def _widened(self, values: Array, axis: int) -> Array:
+        shape = (*values.shape[:axis], self.shape[axis - 1], *values.shape[axis + 1 :])
+        wide = np.zeros(shape, np.result_type(values, np.float32))
+        wide[self._within(axis)] = values
+        return wide

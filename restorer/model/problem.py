@@ -69,6 +69,18 @@ class Measurement:
 
 
 @dataclass(frozen=True, eq=False)
+class Brightness:
+    """What a pilot estimate says about photon noise, by which the penalty and the steps adapt."""
+
+    # For each voxel, the noise's variance at its brightness over that in the dark: 1 or more.
+    variance: Array
+    # Each group's norm is divided by the noise's deviation to this power.
+    power: float
+    # The pilot's noiseless data.
+    predicted: Array
+
+
+@dataclass(frozen=True, eq=False)
 class Problem:
     """V(x) = F(Xx, y) + weight · Σ_b w(‖(Dx)_b‖₂) within bounds, with nothing left to choose."""
 
@@ -80,6 +92,9 @@ class Problem:
     bounds: Bounds = UNBOUNDED
     # An estimate that tuning has already made.
     start: Array | None = None
+    # A lower bound for each voxel, within `bounds`.
+    floor: Array | None = None
+    brightness: Brightness | None = None
 
     @property
     def penalties(self) -> list[Penalty]:
@@ -91,10 +106,11 @@ class Problem:
 
     def guess(self) -> Array:
         """A rough unknown, within the bounds."""
+        low = self.bounds[0] if self.floor is None else self.floor
         if self.start is not None:
-            return np.clip(self.start, *self.bounds)
+            return np.clip(self.start, low, self.bounds[1])
         rough = self.measurement.linear.guess(self.noise.predictor(self.measurement.data))
-        return np.clip(rough, *self.bounds)
+        return np.clip(rough, low, self.bounds[1])
 
     def censored_sides(self) -> Array | None:
         """1 where the truth may be above the datum, −1 where below, and 0 elsewhere."""
