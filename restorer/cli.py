@@ -113,6 +113,7 @@ def _parser() -> argparse.ArgumentParser:
 def _add_modes(add: Callable[..., Any]) -> None:
     add("--version", action="store_true", help="Print the version.")
     add("--batch", nargs="+", metavar="INPUT", help="Restore these files and folders.")
+    add("--train-prior", type=Path, metavar="FOLDER", help="Learn a prior from clean images.")
     add("--sample", metavar="NAME", help="Write a made-up sample and restore it.")
 
 
@@ -165,6 +166,20 @@ def _sample(call: argparse.Namespace) -> int:
     return _restore_files(call, [data], recipe, truth)
 
 
+def _train_prior(call: argparse.Namespace) -> int:
+    from restorer.training.train import STEPS, figure_path, train_prior
+
+    output, recipe = _output(call, "PRIOR.npz"), _recipe(call)
+    if unused := sorted(recipe.choices().keys() - {"steps", "seed"}):
+        raise InputError(f"--train-prior takes --steps and --seed, but not --{unused[0]}")
+    for path in (output, figure_path(output)):
+        if path.is_file() and not call.overwrite:
+            raise InputError(f"{path} exists. Add --overwrite to replace it.")
+    print(train_prior(call.train_prior, output, recipe.steps or STEPS, recipe.seed or 0))
+    print(f"Use it with: --analysis learned:file={output}")
+    return DONE
+
+
 def _restore_files(
     call: argparse.Namespace, inputs: Sequence[str | Path], recipe: "Recipe", truth: Any
 ) -> int:
@@ -182,4 +197,5 @@ _MODES: dict[str, Callable[[argparse.Namespace], int]] = {
     "version": _version,
     "batch": _batch,
     "sample": _sample,
+    "train_prior": _train_prior,
 }

@@ -11,8 +11,9 @@ import restorer
 from ._prior_file import Numbers
 
 # No gain depends on a pixel further away, so tiles join without seams.
-_HALO = 24
-_TILE = 400
+_HALO = 20
+_TILE = 256
+_STRIP = 32
 # The guide halves the picture twice.
 _CELL = 4
 
@@ -23,44 +24,83 @@ def gains(
     """Bytes of shape (groups, height, width), for planes in units of the prior's scale."""
     shape = planes.shape[1:]
     planes = np.pad(planes, [(0, 0), *((0, -n % _CELL) for n in shape)], "symmetric")
-    mirrored = np.pad(planes, [(0, 0), (2, 2), (2, 2)], "reflect")
-    result = np.empty((len(prior["guide.leave.bias"]), *planes.shape[1:]), np.uint8)
-
-    def fill(tile: tuple[tuple[int, int], ...]) -> None:
-        (top, bottom), (left, right) = tile
-        up, back = min(top, _HALO), min(left, _HALO)
-        crop = mirrored[:, top - up : bottom + _HALO + 4, left - back : right + _HALO + 4]
-        logits = _logits(prior, crop, hints)[:, up:, back:][:, : bottom - top, : right - left]
-        for logit, stored in zip(logits, result[:, top:bottom, left:right], strict=True):
-            stored[...] = 255 / np.sqrt(1 + np.exp(-np.maximum(logit, -30))) + 0.5
-
+    network = _Network(prior, hints, np.pad(planes, [(0, 0), (2, 2), (2, 2)], "reflect"))
     tiles = list(product(*map(_spans, planes.shape[1:])))
     with ThreadPoolExecutor(min(threads, len(tiles))) as pool:
-        list(pool.map(fill, tiles))
-    return result[:, : shape[0], : shape[1]]
+        list(pool.map(network.fill, *zip(*tiles, strict=True)))
+    return network.gains[:, : shape[0], : shape[1]]
 
 
-def _spans(length: int) -> list[tuple[int, int]]:
+def _spans(length: int) -> list[slice]:
     cells = np.linspace(0, length // _CELL, math.ceil(length / _TILE) + 1).astype(int)
-    return list(pairwise((cells * _CELL).tolist()))
+    return [slice(*ends) for ends in pairwise((cells * _CELL).tolist())]
 
 
-def _logits(prior: Numbers, planes: restorer.Array, hints: restorer.Numbers) -> restorer.Array:
-    def layer(name: str, x: restorer.Array) -> restorer.Array:
-        x = restorer.correlate(x, prior[f"guide.{name}.weight"])
-        x += prior[f"guide.{name}.bias"][:, None, None]
-        return x
+def _strips(rows: slice) -> list[slice]:
+    return [slice(a, min(a + _STRIP, rows.stop)) for a in range(rows.start, rows.stop, _STRIP)]
 
-    features = _features(prior, planes)
-    fine = layer("enter", features)
-    fine += (np.array(hints, np.float32)[:, None] * prior["guide.hints"]).sum(0)[:, None, None]
-    fine = _positive(fine)
-    half = _positive(layer("down", _halved(fine)))
-    quarter = _positive(layer("deeper", _positive(layer("deep", _halved(half)))))
-    half = _positive(layer("up", _with_doubled(half, quarter)))
-    logits = layer("leave", _positive(_with_doubled(fine, layer("narrow", half))))
-    logits += layer("shortcut", features)
-    return logits
+
+def _widened(span: slice, by: int, length: int) -> slice:
+    return slice(max(span.start - by, 0), min(span.stop + by, length))
+
+
+def _within(inner: slice, outer: slice, divisor: int = 1) -> slice:
+    return slice((inner.start - outer.start) // divisor, (inner.stop - outer.start) // divisor)
+
+
+class _Network:
+    """Full-resolution layers run strip by strip: fetching them from memory would cost more."""
+
+    def __init__(self, prior: Numbers, hints: restorer.Numbers, mirrored: restorer.Array) -> None:
+        told = (np.array(hints, np.float32)[:, None] * prior["guide.hints"]).sum(axis=0)
+        self._prior = prior | {"guide.enter.bias": prior["guide.enter.bias"] + told}
+        self._mirrored = mirrored
+        self._height, self._width = (n - 4 for n in mirrored.shape[1:])
+        self.gains = np.empty((len(prior["guide.leave.bias"]), self._height, self._width), np.uint8)
+
+    def fill(self, rows: slice, columns: slice) -> None:
+        """Sets the gains of one tile."""
+        far_rows = _widened(rows, _HALO, self._height)
+        far_columns = _widened(columns, _HALO, self._width)
+        context = self._context(far_rows, far_columns)
+        near_columns = _widened(columns, 2, self._width)
+        context = context[:, :, _within(near_columns, far_columns, 2)]
+        for strip in _strips(rows):
+            near_rows = _widened(strip, 2, self._height)
+            features, fine = self._fine(near_rows, near_columns)
+            fine = _positive(_with_doubled(fine, context[:, _within(near_rows, far_rows, 2)]))
+            logits = self._layer("leave", fine)
+            logits += self._layer("shortcut", features)
+            inner = logits[:, _within(strip, near_rows), _within(columns, near_columns)]
+            self.gains[:, strip, columns] = _stored(inner)
+
+    def _context(self, rows: slice, columns: slice) -> restorer.Array:
+        """What the wider surroundings say, at half the resolution."""
+        half = np.concatenate([_halved(self._fine(s, columns)[1]) for s in _strips(rows)], axis=1)
+        half = _positive(self._layer("down", half))
+        quarter = _positive(self._layer("deep", _halved(half)))
+        quarter = _positive(self._layer("deeper", quarter))
+        half = _positive(self._layer("up", _with_doubled(half, quarter)))
+        return self._layer("narrow", half)
+
+    def _fine(self, rows: slice, columns: slice) -> tuple[restorer.Array, restorer.Array]:
+        planes = self._mirrored[:, rows.start : rows.stop + 4, columns.start : columns.stop + 4]
+        features = _features(self._prior, planes)
+        return features, _positive(self._layer("enter", features))
+
+    def _layer(self, name: str, x: restorer.Array) -> restorer.Array:
+        weight, bias = (self._prior[f"guide.{name}.{part}"] for part in ("weight", "bias"))
+        return restorer.correlate(x, weight, bias)
+
+
+def _stored(logits: restorer.Array) -> restorer.Array:
+    """255·√sigmoid, ready to be cut to bytes."""
+    x = np.negative(logits)
+    np.exp(np.minimum(x, 30, out=x), out=x)
+    x += 1
+    np.divide(255, np.sqrt(x, out=x), out=x)
+    x += 0.5
+    return x
 
 
 def _features(prior: Numbers, planes: restorer.Array) -> restorer.Array:

@@ -96,7 +96,8 @@ class Descent(Course):
 
     def review(self) -> None:
         walker = self.walker
-        energy, sample = sum(walker.energies()), walker.x[self.probes]
+        negligible = walker.target.problem.negligible
+        energy, sample = 0.0 if negligible else sum(walker.energies()), walker.x[self.probes]
         while len(self.history) > 1 and self.history[1][0] <= walker.step / 2:
             del self.history[0]
         if self.history and self.history[0][0] <= walker.step / 2:
@@ -107,6 +108,8 @@ class Descent(Course):
             squares = (sample - self.history[0][2]) ** 2
             moved = math.sqrt(np.mean(squares if metric is None else squares / metric[self.probes]))
             motion = moved / (math.sqrt(self.tolerance) * walker.target.workspace.roughness)
+            if negligible:
+                motion = moved * walker.target.workspace.scale / negligible
             left = max(float(gain), motion)
             self.converged = left <= 1
             if not self.exact:

@@ -106,7 +106,7 @@ def _correlate(
     return 1
 
 
-def correlate(planes: Array, kernels: Array) -> Array:
+def correlate(planes: Array, kernels: Array, biases: Array | None = None) -> Array:
     """Filters (inputs, height, width) by (outputs, inputs, side, side), with zeros past the edge.
 
     It works in float32, releases the GIL, and gives the same bits for a pixel in any crop.
@@ -117,11 +117,14 @@ def correlate(planes: Array, kernels: Array) -> Array:
     count = rounded_up(height * pitch, RUN)
     # An odd number of cache lines apart, lest the planes compete for the same cache sets.
     stride = rounded_up(count + side * pitch, 32) + 16
-    source = np.zeros((inputs, stride), np.float32)
-    padded = source[:, : (height + side - 1) * pitch].reshape(inputs, -1, pitch)
+    source = np.zeros((inputs + 1, stride), np.float32)
+    source[-1] = 1
+    padded = source[:-1, : (height + side - 1) * pitch].reshape(inputs, -1, pitch)
     padded[:, reach : reach + height, reach : reach + width] = planes
     shifts = np.array([stride, pitch, 1]) @ np.indices((inputs, side, side)).reshape(3, -1)
-    weights = packed(kernels.reshape(outputs, -1), 4)
+    shifts = np.append(shifts, inputs * stride)
+    constants = np.zeros(outputs) if biases is None else biases
+    weights = packed(np.column_stack([kernels.reshape(outputs, -1), constants]), 4)
     target = np.empty((4 * len(weights), stride), np.float32)
     places = np.arange(len(target)) * stride
     compiled(_correlate)(

@@ -92,6 +92,8 @@ class Problem:
     bounds: Bounds = UNBOUNDED
     # An estimate that tuning has already made.
     start: Array | None = None
+    # A change, in the data's units, too small to matter. A descent may stop when it moves less.
+    negligible: float | None = None
     # A lower bound for each voxel, within `bounds`.
     floor: Array | None = None
     brightness: Brightness | None = None

@@ -46,7 +46,7 @@ class Validation:
 
 
 def figure_path(output: Path) -> Path:
-    return output.with_name(f"{output.stem}_validation.png")
+    return output.parent / f"{output.stem}_validation.png"
 
 
 def train_prior(folder: Path, output: Path, steps: int = STEPS, seed: int = 0) -> Validation:

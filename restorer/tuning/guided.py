@@ -17,6 +17,8 @@ from .risk import Pausing
 # Steps to the first estimate, for each unit of √(the energy's stiffest over its softest curvature).
 _STEPS_A_ROOT = 3.2
 _FEWEST_STEPS_WITH_LOSS, _MOST_STEPS = 60, 400
+# Of the size of the errors: what is left to gain is then about a hundredth of a dB.
+_NEGLIGIBLE = 0.04
 _PIXEL_STEPS_BETWEEN_PAUSES = 2_000_000
 # Data more precise than this, relative to the prior, would only slow every sampler down.
 _MOST_PRECISION = 150.0
@@ -74,7 +76,8 @@ def guided(problem: Problem, recipe: Recipe, descent: Sampler, threads: int) -> 
     scale, offset = target.workspace.units
     estimate = walker.x.astype(problem.measurement.data.real.dtype) * scale + offset
     transform = recipe.analysis.rebind(problem.measurement.unknown, estimate, threads)
-    return dataclasses.replace(problem, transform=transform, start=estimate)
+    negligible = _NEGLIGIBLE * recipe.analysis.settings()["scale"]
+    return dataclasses.replace(problem, transform=transform, start=estimate, negligible=negligible)
 
 
 def _first_steps(target: Target) -> int:
