@@ -1,1 +1,5 @@
 """The desktop window."""
+
+from .launching import launch
+
+__all__ = ["launch"]

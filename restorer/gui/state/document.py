@@ -1,0 +1,108 @@
+"""The data that are open."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from restorer import samples
+from restorer.inputs import Parts, load
+from restorer.model.arrays import Array
+from restorer.model.recipe import Recipe
+from restorer.model.scan import Scan
+from restorer.simulation import simulate
+
+from .frames import Frame, Position, is_colour
+from .tones import Tone, automatic_levels, suitable_stretch
+
+
+@dataclass(frozen=True, eq=False)
+class Document:
+    """Making one reads or computes: do it on a worker thread."""
+
+    name: str
+    scan: Scan
+    # What the data were simulated from.
+    clean: Scan | None = None
+    # The recipe to begin with, where the data come with one.
+    recipe: Recipe | None = None
+    # The file as it was named, with the part of it that was chosen.
+    source: Path | None = None
+    tone: Tone = field(init=False)
+
+    def __post_init__(self) -> None:
+        Parts(self.scan)
+        self.frame.cut("data", Position())
+        object.__setattr__(self, "tone", self._suitable_tone())
+
+    @classmethod
+    def of_file(cls, path: str | Path) -> "Document":
+        path = Path(path).absolute()
+        return cls(path.name, load(path), source=path)
+
+    @classmethod
+    def of_sample(cls, name: str) -> "Document":
+        sample = samples.sample(name)
+        return cls(sample.title, sample.scan, sample.clean, sample.recipe)
+
+    @classmethod
+    def of_pixels(cls, pixels: Array) -> "Document":
+        """From red, green and blue, as the clipboard holds even a grey picture."""
+        grey = (pixels == pixels[..., :1]).all()
+        return cls("Pasted picture", load(pixels[..., 0].copy()) if grey else load(pixels, -1))
+
+    def degraded(self, operator: Any, noise: Any, seed: int) -> "Document":
+        clean = self.clean or self.scan
+        made = simulate(clean, operator, noise, seed=seed)
+        name = f"{self.name.removesuffix(' (simulated)')} (simulated)"
+        return Document(name, made.scan, clean, Recipe(operator=made.operator, noise=made.noise))
+
+    def with_truth(self, path: str | Path) -> "Document":
+        return Document(self.name, self.scan, load(path), source=self.source)
+
+    @property
+    def truth(self) -> Array | None:
+        return None if self.clean is None else self.clean.data
+
+    @cached_property
+    def frame(self) -> Frame:
+        return Frame(self.scan, {"data": self.scan.data, "truth": self.truth}.get)
+
+    @cached_property
+    def lengths(self) -> dict[str, int]:
+        return dict(zip(self.scan.axes, self.scan.data.shape, strict=True))
+
+    @property
+    def is_signal(self) -> bool:
+        return "Y" not in self.lengths
+
+    @property
+    def is_colour(self) -> bool:
+        return is_colour(self.scan.data, self.scan)
+
+    @property
+    def sliders(self) -> dict[str, int]:
+        """The length of each axis that is not seen all at once."""
+        hidden = "TZ" if self.is_colour else "TZC"
+        return {axis: n for axis, n in self.lengths.items() if axis in hidden and n > 1}
+
+    @property
+    def summary(self) -> str:
+        sides = " × ".join(str(self.lengths[axis]) for axis in "XYZ" if axis in self.lengths)
+        facts = [f"{sides} samples" if self.is_signal else sides]
+        facts += ["colour"] * self.is_colour
+        words = {"T": "time points", "C": "signals" if self.is_signal else "channels"}
+        facts += [f"{n} {words[axis]}" for axis, n in self.sliders.items() if axis in words]
+        return ", ".join([*facts, self.scan.data.dtype.name])
+
+    @property
+    def modest_noise(self) -> float:
+        """A level to offer for a simulation."""
+        low, high = automatic_levels("picture", [self.frame.sample("data", 0)])
+        return float(f"{0.025 * (high - low):.1g}")
+
+    def _suitable_tone(self) -> Tone:
+        kind, size = self.scan.data.dtype.kind, self.scan.data.dtype.itemsize
+        if kind == "u" and size <= 2 and (self.is_colour or self.scan.format in ("jpeg", "bmp")):
+            return Tone(levels=(0.0, 256.0**size - 1))
+        return Tone(stretch=suitable_stretch(self.frame.sample("data", 0)))

@@ -1,0 +1,74 @@
+"""A recipe applied to a folder, on a worker thread."""
+
+import threading
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+
+from PyQt6.QtCore import QObject, pyqtSignal
+
+from restorer.batch import Outcome, Progress, Settings, run_batch
+from restorer.model.recipe import Recipe
+
+from .messages import Message
+from .tasks import Tasks
+
+
+class FolderJob(QObject):
+    changed = pyqtSignal()
+    _progressed = pyqtSignal(Progress)
+
+    def __init__(self, tasks: Tasks) -> None:
+        super().__init__()
+        self._tasks = tasks
+        self._stop = threading.Event()
+        self.running = False
+        self.fraction = 0.0
+        self.outcomes: list[Outcome] = []
+        self.status = Message("", "note")
+        self._progressed.connect(self._note)
+
+    def start(self, source: Path, target: Path, recipe: Recipe, overwrite: bool) -> None:
+        self._stop.clear()
+        self.running, self.fraction, self.outcomes = True, 0.0, []
+        self.status = Message("Looking for files…", "note")
+        work = partial(self._work, source, target, recipe, overwrite)
+        self._tasks.start(work, self._end, self._end, must_finish=True)
+        self.changed.emit()
+
+    def line(self, index: int) -> str:
+        outcome = self.outcomes[index]
+        if outcome.status == "failed":
+            return f"✗  {outcome.error}"
+        doubt = "" if outcome.report.get("converged", True) else " (not converged)"
+        return f"✓  {outcome.source.name}" + (
+            " (already there)" if outcome.status == "skipped" else doubt
+        )
+
+    def stop(self) -> None:
+        self._stop.set()
+
+    def _work(self, source: Path, target: Path, recipe: Recipe, overwrite: bool) -> None:
+        with closing(run_batch([source], target, recipe, Settings(overwrite=overwrite))) as batch:
+            for progress in batch:
+                self._progressed.emit(progress)
+                if self._stop.is_set():
+                    break
+
+    def _note(self, progress: Progress) -> None:
+        self.fraction = progress.fraction
+        self.outcomes += [progress.outcome] if progress.outcome else []
+        self.status = Message(
+            f"{progress.finished} of {progress.total} · {progress.activity}", "note"
+        )
+        self.changed.emit()
+
+    def _end(self, failure: Message | None) -> None:
+        self.running = False
+        words = {"done": "restored", "skipped": "already there", "failed": "failed"}
+        statuses = [outcome.status for outcome in self.outcomes]
+        counts = [f"{n} {word}" for key, word in words.items() if (n := statuses.count(key))]
+        start = "Stopped" if self._stop.is_set() else "Finished"
+        text = f"{start}: {', '.join(counts) or 'nothing restored'}."
+        self.status = failure or Message(text, "error" if "failed" in statuses else "note")
+        self.changed.emit()

@@ -1,0 +1,66 @@
+"""What the window tells users, in plain words."""
+
+import math
+import traceback
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from restorer.model.errors import RestorerError
+from restorer.model.plugin import Plugin
+
+
+@dataclass(frozen=True)
+class Message:
+    text: str
+    level: Literal["error", "note"] = "error"
+    # A traceback, for whoever has to mend the code.
+    details: str = ""
+
+
+def explained(error: BaseException) -> Message:
+    if isinstance(error, RestorerError):
+        return Message(sentence(str(error)))
+    if isinstance(error, MemoryError):
+        return Message("There is not enough memory for this. Close other programs and try again.")
+    details = "".join(traceback.format_exception(error))
+    cause = f"{type(error).__name__}: {error}"
+    for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
+        if isinstance(owner := frame.f_locals.get("self"), Plugin):
+            place = f"{Path(frame.f_code.co_filename).name}, line {line}"
+            return Message(
+                f"The {owner.kind} {owner.name} failed ({place}). {cause}", "error", details
+            )
+    if isinstance(error, OSError) and error.strerror:
+        return Message(": ".join(str(part) for part in (error.filename, error.strerror) if part))
+    return Message(f"Something went wrong. {cause}", "error", details)
+
+
+def sentence(text: str) -> str:
+    """With a capital, unless it begins with a name, and with a full stop."""
+    if text.split(" ")[0].isalpha():
+        text = text[0].upper() + text[1:]
+    return text if text.endswith((".", "?", "!")) or "\n" in text else f"{text}."
+
+
+def figure(value: float, error: float | None = None) -> str:
+    """Four digits, or as many as two digits of the error bar call for."""
+    if not math.isfinite(value):
+        return "missing"
+    if error is None or not 0 < error < math.inf:
+        return f"{value:.0f}" if 1e3 <= abs(value) < 1e9 else f"{value:.4g}"
+    places = 1 - math.floor(math.log10(error))
+    if -6 <= places <= 6:
+        return (
+            f"{round(value, places):.{max(places, 0)}f} ± {round(error, places):.{max(places, 0)}f}"
+        )
+    digits = math.floor(math.log10(max(abs(value), error))) + places
+    return f"{value:.{min(digits, 15)}e} ± {error:.1e}"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 10:
+        return f"{seconds:.1f} s"
+    if seconds < 90:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"

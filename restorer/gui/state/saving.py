@@ -1,0 +1,85 @@
+"""What leaves the window: results, recipes and the numbers behind plots."""
+
+import csv
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from restorer.batch import write_result
+from restorer.batch.jobs import stem_of
+from restorer.batch.outputs import result_paths
+from restorer.files import atomic, output_suffix, suffix_of
+from restorer.model.recipe import Recipe
+from restorer.recipes import recipe_toml
+
+from .document import Document
+from .frames import Trace
+from .runs import Run
+
+
+def stem_for(document: Document) -> str:
+    path = document.scan.path
+    return stem_of(path) if path else re.sub(r"\W+", "_", document.name.lower()).strip("_")
+
+
+def suggested_name(run: Run, several: bool) -> str:
+    number = f"_run{run.number}" * several
+    return f"{stem_for(run.document)}{number}_restored{output_suffix(run.document.scan)}"
+
+
+@dataclass(frozen=True)
+class Destination:
+    """The files of a result, named as the batch command names them, after one name typed."""
+
+    run: Run
+    typed: Path
+
+    @property
+    def _stem(self) -> str:
+        name = self.typed.name
+        return name[: len(name) - len(suffix_of(name) or "")].removesuffix("_restored") or "data"
+
+    @property
+    def _format(self) -> str | None:
+        """None for the usual one, in which the error bars get a format that holds them."""
+        suffix = suffix_of(self.typed.name)
+        return None if suffix == output_suffix(self.run.document.scan) else suffix
+
+    def existing(self) -> list[Path]:
+        paths = result_paths(self.run.document.scan, self.typed.with_name(self._stem), self._format)
+        return [path for path in paths.values() if path.exists()]
+
+    def write(self, overwrite: bool) -> tuple[Path, ...]:
+        assert self.run.result is not None
+        return write_result(
+            self.run.result,
+            self.run.document.scan,
+            self.typed.parent,
+            self._stem,
+            format=self._format,
+            overwrite=overwrite,
+        )
+
+
+def write_recipe(recipe: Recipe, path: Path) -> tuple[Path]:
+    with atomic(path) as temporary:
+        temporary.write_text(recipe_toml(recipe), "utf-8")
+    return (path,)
+
+
+def write_bytes(content: bytes, path: Path) -> tuple[Path]:
+    with atomic(path) as temporary:
+        temporary.write_bytes(content)
+    return (path,)
+
+
+def write_traces(traces: list[Trace], path: Path) -> tuple[Path]:
+    """One row a point, as the curves need not share their x."""
+    with atomic(path) as temporary, temporary.open("w", encoding="utf-8", newline="") as file:
+        table = csv.writer(file)
+        table.writerow(["curve", "x", "y", "std"])
+        for trace in traces:
+            bars = [""] * len(trace.x) if trace.std is None else trace.std.tolist()
+            points = zip(trace.x.tolist(), trace.y.tolist(), bars, strict=True)
+            table.writerows([trace.name, *point] for point in points)
+    return (path,)

@@ -1,0 +1,99 @@
+"""The list of runs, and the figures of the drawn region."""
+
+from functools import partial
+
+from PyQt6.QtCore import QSignalBlocker, Qt
+from PyQt6.QtWidgets import QFormLayout, QListWidget, QMenu, QPushButton, QToolButton, QWidget
+
+from restorer.gui.state import wording
+from restorer.gui.state.history import alternatives
+from restorer.gui.state.session import Session
+
+from .icons import icon
+from .parts import STRETCH, column, holding, label, present, row, scrolling, tip
+
+
+class HistoryPanel(QWidget):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self.list = QListWidget()
+        self.list.setAccessibleName("Runs")
+        self.list.setMinimumHeight(50)
+        self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.list.currentRowChanged.connect(self._go_back)
+        self.list.itemClicked.connect(lambda: self._go_back(self.list.currentRow()))
+        self.menu = QMenu("&Compare with", self)
+        self.menu.aboutToShow.connect(self._fill_menu)
+        self.compare = QPushButton("Compare with")
+        self.compare.setMenu(self.menu)
+        self.remove = QToolButton()
+        self.remove.setIcon(icon("close"))
+        self.remove.setToolTip("Remove this run")
+        self.remove.setAccessibleName("Remove this run")
+        self.remove.clicked.connect(
+            lambda: session.history.remove(present(session.history.current))
+        )
+        buttons = row(self.compare, self.remove, grow=self.compare)
+        self.setLayout(column(self.list, buttons, margin=10, grow=self.list))
+        session.history.changed.connect(self._refresh)
+        session.choices.learned.connect(self._refresh)
+        self._refresh()
+
+    def _refresh(self) -> None:
+        history = self._session.history
+        with QSignalBlocker(self.list):
+            self.list.clear()
+            for at, run in enumerate(history.runs):
+                self.list.addItem(f"{run.label}\n{run.facts}")
+                help = f"{run.label}. Click to go back to this run and its settings."
+                present(self.list.item(at)).setToolTip(tip(help))
+                if run is history.current:
+                    self.list.setCurrentRow(at)
+        ready = bool(history.current and history.current.result)
+        self.compare.setEnabled(ready)
+        self.menu.setEnabled(ready)
+        self.remove.setEnabled(ready)
+
+    def _go_back(self, at: int) -> None:
+        if at >= 0:
+            self._session.go_back(self._session.history.runs[at])
+
+    def _fill_menu(self) -> None:
+        session, menu = self._session, self.menu
+        menu.clear()
+        if (current := session.history.current) is None:
+            return
+        for run in session.history.runs:
+            if run is not current:
+                menu.addAction(f"Run {run.label}".replace("&", "&&"), partial(session.compare, run))
+        for kind, names in alternatives(current).items():
+            menu.addSeparator()
+            for name in names:
+                text = wording.rival(kind, name).replace("&", "&&")
+                action = present(menu.addAction(text, partial(session.compare_with, kind, name)))
+                action.setEnabled(session.history.running is None)
+
+
+class RegionPanel(QWidget):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._selection = session.selection
+        self.table = QFormLayout()
+        self.table.setVerticalSpacing(3)
+        self.note = label(role="muted", wrap=True)
+        self.setLayout(
+            column(scrolling(holding(column(self.table, self.note, STRETCH, margin=10))))
+        )
+        session.selection.measured.connect(self._refresh)
+        self._refresh()
+
+    def _refresh(self) -> None:
+        reading = self._selection.reading
+        while self.table.rowCount():
+            self.table.removeRow(0)
+        for name, text in reading.rows:
+            value = label(text)
+            value.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+            self.table.addRow(label(name, "muted"), value)
+        self.note.setText(reading.note or "Draw a region (R) to read its mean and sum.")
