@@ -15,6 +15,8 @@ from restorer.model.arrays import Array
 from restorer.model.contracts import Sampler
 from restorer.model.problem import Problem
 
+from .easing import eased
+
 T = TypeVar("T")
 # Work that pauses now and then, so that it can be watched and cancelled.
 Pausing = Generator[None, None, T]
@@ -30,6 +32,9 @@ _FOLDS = 10
 
 class Risk(ABC):
     """Each trial starts from the minimisers of the one before."""
+
+    # The smallest relative difference between two risks that means anything.
+    resolution = 1e-4
 
     def __init__(self, target: Target, minimiser: Sampler, variants: list[Array]) -> None:
         self.target = target
@@ -59,7 +64,12 @@ class Risk(ABC):
         earlier, self._walkers = self._walkers, []
         steps = None
         for number, target in enumerate(targets):
-            walker = Walker(self._minimiser, target)
+            start = None
+            if not earlier and not target.problem.measurement.local:
+                # The workspace's guess has seen the data that this variant hides.
+                own = yield from eased(target.problem, self._minimiser, target.threads)
+                start = target.workspace.inward(own.guess())
+            walker = Walker(self._minimiser, target, start)
             if earlier:
                 walker.inherit(earlier[number])
             # All take the first one's steps, so that they differ only through their data.
@@ -117,6 +127,7 @@ class HeldOutRisk(Risk):
             np.clip(_ENOUGH_DATA * _FOLDS // 4 // observed.sum(), 1, min(_FOLDS, observed.sum()))
         )
         self._hidden = [fold == number for number in range(count)]
+        self.resolution = 0.3 / np.sqrt(np.sum(self._hidden))
         super().__init__(
             target, minimiser, [np.where(hidden, np.nan, data) for hidden in self._hidden]
         )

@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from restorer.engine.target import Target
 from restorer.engine.walker import Walker
 from restorer.model.contracts import Penalty, Sampler
 from restorer.model.problem import Problem
@@ -13,12 +14,17 @@ from restorer.model.problem import Problem
 from .risk import Pausing, Risk
 
 _MOST_MOVES = 14
+# Of a group as large as the noise.
+_FAINTEST_COST = 0.05
 
 
 def least(
-    risk_at: Callable[[float], Pausing[float]], stride: float, moves: int = _MOST_MOVES
+    risk_at: Callable[[float], Pausing[float]], stride: float, resolution: float, moves: int = _MOST_MOVES
 ) -> Pausing[float]:
-    """The factor, near 1, at which the risk is least: a walk in log, then a parabola."""
+    """The factor, near 1, at which the risk is least: a walk in log, then a parabola.
+
+    The walk ends once a move gains less than the share `resolution`.
+    """
     risks = {}
     for place in (0, -1):
         risks[place] = yield from risk_at(stride**place)
@@ -27,14 +33,24 @@ def least(
     for _ in range(moves):
         ahead = best + direction
         risks[ahead] = yield from risk_at(stride**ahead)
-        # A gain this small is within the error of the minimisers.
-        if risks[ahead] > risks[best] - 1e-4 * abs(risks[best]):
+        if risks[ahead] > risks[best] - resolution * abs(risks[best]):
             below, here, above = risks[best - 1], risks[best], risks[best + 1]
             bend = below - 2 * here + above
             shift = float(np.clip((below - above) / (2 * bend), -0.5, 0.5)) if bend > 0 else 0.0
             return float(stride ** (best + shift))
         best = ahead
     return float(stride**best)
+
+
+def known_weight(target: Target, level: float) -> float | None:
+    """For plain denoising with a concave penalty, where the analysis knows its threshold."""
+    problem = target.problem
+    reach, threshold = problem.measurement.linear.reach, problem.transform.threshold
+    if threshold is None or reach is None or any(reach) or not problem.noise.quadratic:
+        return None
+    if problem.penalty is None or not target.prior.concavity > 0:
+        return None
+    return threshold / _cost(problem.penalty, level)
 
 
 def natural_weight(risk: Risk, problem: Problem, minimiser: Sampler, level: float) -> float:
@@ -49,11 +65,20 @@ def natural_weight(risk: Risk, problem: Problem, minimiser: Sampler, level: floa
     return unit * space.guess.size / cost if cost > 0 else unit
 
 
-def best_weight(risk: Risk, problem: Problem, stride: float = 1.8) -> Pausing[Problem]:
-    def scaled(factor: float) -> Problem:
-        return dataclasses.replace(problem, weight=problem.weight * factor)
+def weakest_weight(problem: Problem, natural: Problem, level: float) -> float:
+    """Below this, data that are no picture are simply fitted exactly. Their risk is then flat,
+    but a chain would spread without limit in the directions that they do not see."""
+    before, now = (_cost(p.penalties[0], level) or level for p in (natural, problem))
+    return min(natural.weight * before, _FAINTEST_COST) / now
 
-    return scaled((yield from least(lambda factor: risk.of(scaled(factor)), stride)))
+
+def best_weight(
+    risk: Risk, problem: Problem, stride: float = 1.8, lowest: float = 0.0
+) -> Pausing[Problem]:
+    def scaled(factor: float) -> Problem:
+        return dataclasses.replace(problem, weight=max(problem.weight * factor, lowest))
+
+    return scaled((yield from least(lambda factor: risk.of(scaled(factor)), stride, risk.resolution)))
 
 
 def best_parameter(
@@ -74,7 +99,7 @@ def best_parameter(
         ratio = before / after if free_weight and after > 0 else 1.0
         return dataclasses.replace(problem, penalty=changed, weight=problem.weight * ratio)
 
-    return scaled((yield from least(lambda factor: risk.of(scaled(factor)), 2.5, moves=4)))
+    return scaled((yield from least(lambda factor: risk.of(scaled(factor)), 2.5, risk.resolution, moves=4)))
 
 
 def _cost(penalty: Penalty, norm: float) -> float:

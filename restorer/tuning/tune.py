@@ -11,16 +11,22 @@ from restorer.engine.target import Target
 from restorer.model.bounds import UNBOUNDED, Bounds
 from restorer.model.contracts import Noise, Sampler
 from restorer.model.errors import InputError
+from restorer.model.guidance import GuidedAnalysis
 from restorer.model.plugin import Plugin
 from restorer.model.problem import Measurement, Problem
 from restorer.model.recipe import Recipe
-from restorer.recipes import plugin_from
+from restorer.recipes import plugin_from, recipe_from
 
+from .brightness import has_weight_rule, ruled_weight, with_light
 from .defaults import with_defaults
+from .easing import eased
 from .excerpt import excerpt
+from .flux import Flux
+from .floors import least_level, least_weight
+from .guided import guided, matched
 from .noise_level import measured_level
 from .risk import HeldOutRisk, Pausing, Risk, SteinRisk
-from .search import best_parameter, best_weight, natural_weight
+from .search import best_parameter, best_weight, known_weight, natural_weight, weakest_weight
 from .temperature import with_temperature
 
 P = TypeVar("P", bound=Plugin)
@@ -34,6 +40,7 @@ class Tuned:
     problem: Problem
     noise_sigma: float
     remarks: list[str] = field(default_factory=list)
+    flux: Flux | None = None
 
 
 def minimiser() -> Sampler:
@@ -45,27 +52,51 @@ def minimiser() -> Sampler:
 def tune(measurement: Measurement, recipe: Recipe, threads: int) -> Pausing[Tuned]:
     recipe = with_defaults(recipe, measurement).replace(operator=measurement.operator)
     assert recipe.noise is not None and recipe.sampler is not None
+    outliers = recipe.noise.outliers(measurement.data) if measurement.local else None
+    if outliers is not None:
+        measurement = measurement.with_data(np.where(outliers, np.nan, measurement.data))
     noise = recipe.noise.fitted(measurement.data, measurement.grid)
     # Off the picture's grid there are no flat patches, so the level has to come from a fit.
+    if noise.automatic() and (shown := measurement.linear.noise_level(measurement.data)):
+        noise = _filled(noise, shown)
     level_from_fit = bool(noise.automatic()) and not measurement.local
     if noise.automatic():
         data_size = float(np.nanmax(np.abs(measurement.data))) or 1.0
-        noise = _filled(
-            noise, measured_level(measurement) if measurement.local else 0.03 * data_size
-        )
+        level = measured_level(measurement) if measurement.local else 0.03 * data_size
+        if measurement.local and recipe.penalty:
+            # Either estimate takes whatever it did not expect for noise.
+            level = min(level, recipe.penalty.noise_level(measurement.data) or level)
+        noise = _filled(noise, level)
     recipe = _with_penalty_parameters(recipe.replace(noise=noise), measurement)
     open_parameters = [p.name for p in recipe.penalty.automatic()] if recipe.penalty else []
 
-    if recipe.weight is None or open_parameters or level_from_fit:
+    lit = None
+    if isinstance(recipe.analysis, GuidedAnalysis):
+        if level_from_fit:
+            plain = with_defaults(recipe_from({"noise": noise, "penalty": "l1"}), measurement)
+            noise = (yield from _searched(measurement, plain, [], True, threads)).noise or noise
+        deviation = typical_deviation(noise, measurement)
+        recipe = matched(recipe.replace(noise=noise), measurement, deviation)
+    elif recipe.adaptation and has_weight_rule(problem_of(measurement, recipe), recipe):
+        lit = yield from with_light(problem_of(measurement, recipe), recipe, threads)
+        if recipe.weight is None:
+            recipe = recipe.replace(weight=ruled_weight(lit))
+    elif recipe.weight is None or open_parameters or level_from_fit:
         recipe = yield from _searched(measurement, recipe, open_parameters, level_from_fit, threads)
     assert recipe.weight is not None
     recipe = recipe.replace(weight=recipe.weight * (recipe.strength or 1.0), strength=None)
-    problem = problem_of(measurement, recipe)
+    problem = yield from with_light(problem_of(measurement, recipe), recipe, threads)
+    problem = yield from eased(problem, minimiser(), threads)
+    if isinstance(recipe.analysis, GuidedAnalysis):
+        problem = yield from guided(problem, recipe, minimiser(), threads)
     recipe = with_temperature(recipe, problem)
     if (bounds := _confining(problem, recipe)) is not None:
         recipe, problem = recipe.replace(bounds=bounds), dataclasses.replace(problem, bounds=bounds)
     remarks = measurement.operator.remarks(measurement.grid)
-    return Tuned(recipe, problem, typical_deviation(problem.noise, measurement), remarks)
+    if outliers is not None:
+        remarks = [*remarks, f"{outliers.sum():,} values were left out as outliers."]
+    flux = Flux.of(problem, recipe.temperature, threads)
+    return Tuned(recipe, problem, typical_deviation(problem.noise, measurement), remarks, flux)
 
 
 def problem_of(measurement: Measurement, recipe: Recipe) -> Problem:
@@ -133,7 +164,14 @@ def _searched(
     level = _unknown_level(noise, measurement)
     penalty = recipe.penalty and _filled(recipe.penalty, level)
     problem = problem_of(sample, recipe.replace(penalty=penalty))
+    problem = yield from with_light(problem, recipe, threads)
+    problem = yield from eased(problem, descent, threads)
     target = Target(problem, threads=threads)
+    if penalty and open_parameters and (floor := least_level(target)) > level:
+        penalty, open_parameters = _filled(recipe.penalty or penalty, floor), []
+        problem = dataclasses.replace(problem, penalty=penalty)
+    if recipe.weight is None and (known := known_weight(target, level)):
+        return recipe.replace(penalty=penalty, weight=known)
     risk: Risk
     if sample.local and not noise.heavy_tailed and noise.predictor(sample.data) is sample.data:
         risk = SteinRisk(target, descent, np.sqrt(noise.variance(sample.data)))
@@ -143,13 +181,16 @@ def _searched(
     free_weight = recipe.weight is None or level_from_fit
     if free_weight:
         problem = dataclasses.replace(problem, weight=natural_weight(risk, problem, descent, level))
-        problem = yield from best_weight(risk, problem, 1.8 if sample.local else 2.5)
+        natural, floored = problem, not (sample.local or level_from_fit)
+        lowest = floored * weakest_weight(problem, natural, level)
+        problem = yield from best_weight(risk, problem, 1.8 if sample.local else 2.5, lowest)
     for name in open_parameters:
         problem = yield from best_parameter(risk, problem, name, level, free_weight)
     if free_weight and open_parameters:
-        problem = yield from best_weight(risk, problem, 1.4)
+        lowest = floored * weakest_weight(problem, natural, level)
+        problem = yield from best_weight(risk, problem, 1.4, lowest)
 
-    weight = problem.weight
+    weight = max(problem.weight, least_weight(target.with_prior(problem), descent, level))
     if level_from_fit and isinstance(risk, HeldOutRisk):
         yield from risk.of(problem)
         guessed = typical_deviation(noise, measurement)

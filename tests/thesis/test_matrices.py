@@ -6,6 +6,7 @@ from scipy.sparse.linalg import LinearOperator, aslinearoperator
 import restorer
 from restorer.engine.signs import SignMatrix, widest_lanes
 from restorer.recipes import plugin_from
+from restorer.samples import sample
 
 RIDGE = {
     "noise": "gaussian:sigma=0.5",
@@ -140,3 +141,13 @@ def test_compressed_sensing_needs_no_tuning():
     result = restorer.restore(taken.scan, operator=taken.operator, preset="piecewise")
     assert np.sqrt(np.mean((result.estimate - clean) ** 2)) < 0.02
     assert result.report["noise_sigma"] == pytest.approx(0.5, rel=0.25)
+
+
+@pytest.mark.parametrize("penalty", ["l1", "scad"])
+def test_precise_projections_of_a_bright_picture_are_tuned_well(penalty):
+    clean = sample("lighthouse").truth.reshape(32, 12, 32, 12).mean(axis=(1, 3))
+    choices = {"noise": "gaussian:sigma=10", "analysis": "gradient", "penalty": penalty}
+    taken = restorer.simulate(clean, "random-projection", choices["noise"])
+    result = restorer.restore(taken.scan, operator=taken.operator, **choices)
+    assert np.sqrt(np.mean((result.estimate - clean) ** 2)) < clean.std() / 5
+    assert result.std.mean() < clean.std() / 2
