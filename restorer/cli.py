@@ -33,6 +33,11 @@ Exit status: 0 all done, 1 some input failed (the others are done), 2 a wrong ca
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    if getattr(sys, "frozen", False):
+        import multiprocessing
+
+        # In a bundle, a batch's workers start as this very program.
+        multiprocessing.freeze_support()
     parser = _parser()
     try:
         call = parser.parse_args(_with_negatives_joined(arguments))
@@ -100,13 +105,19 @@ def _parser() -> argparse.ArgumentParser:
         add(f"--{kind}", metavar="SPEC", help=text)
     add("--bounds", metavar="LO,HI", help="Limits on the result. One may be left out, as in 0,")
     for number in Recipe.numbers():
-        add(f"--{number.name.replace('_', '-')}", metavar="N", help=number.declared.help)
+        flag, text = f"--{number.name.replace('_', '-')}", number.declared.help.replace("%", "%%")
+        if number.kind == "bool":
+            add(flag, action="store_const", const=True, help=text)
+        else:
+            add(flag, metavar="N", help=text)
 
     add = parser.add_argument_group("batch").add_argument
     add("--format", help="tif, png, fits, npy, mat, csv, tsv or txt. By default the input's.")
     add("--overwrite", action="store_true", help="Replace earlier results.")
     add("--truth", metavar="FILE", help="The clean picture, to measure the error against.")
     add("--threads", type=int, metavar="N", help="How many cores to use. By default all.")
+    add("--memory", metavar="SIZE", help="Such as 2GB. By default a share of what is free.")
+    add("--scheduler", metavar="ADDRESS", help="Run on the Dask cluster with this scheduler.")
     return parser
 
 
@@ -188,7 +199,12 @@ def _restore_files(
 
     output = _output(call)
     settings = Settings(
-        format=call.format, overwrite=call.overwrite, truth=truth, threads=call.threads
+        format=call.format,
+        overwrite=call.overwrite,
+        truth=truth,
+        threads=call.threads,
+        memory=call.memory,
+        scheduler=call.scheduler,
     )
     return DONE if follow(run_batch(inputs, output, recipe, settings), output) else FAILED
 

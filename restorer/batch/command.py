@@ -4,11 +4,11 @@ import os
 import shlex
 from collections.abc import Sequence
 
+from restorer.batch.order import plugin_files
 from restorer.model.errors import InputError
 from restorer.model.plugin import Plugin
 from restorer.model.recipe import Recipe
 from restorer.recipes import plugin_from, plugin_text
-from restorer.registry import registry
 
 
 def command_line(
@@ -21,19 +21,19 @@ def command_line(
     Raises `InputError` for a recipe that only a file can hold, such as one with an array in it.
     """
     words = ["restorer", "--batch", *map(_path, inputs), "-o", _path(output)]
-    files: dict[str, None] = {}
     for name, value in recipe.choices().items():
+        flag = f"--{name.replace('_', '-')}"
+        if isinstance(value, bool):
+            words += [flag] * value
+            continue
         if isinstance(value, Plugin):
-            entry = registry().entries(name).get(value.name)
-            if entry is not None and entry.origin.endswith(".py"):
-                files[entry.origin] = None
             text = _plugin(name, value)
         elif name == "bounds":
             text = ",".join(repr(side) if abs(side) < float("inf") else "" for side in value)
         else:
             text = "x".join(f"{n:.17g}" for n in value) if isinstance(value, tuple) else str(value)
-        words += [f"--{name.replace('_', '-')}", text]
-    words += [word for file in files for word in ("--plugin", file)]
+        words += [flag, text]
+    words += [word for file in plugin_files(recipe) for word in ("--plugin", file)]
     return " ".join(map(_quoted, words))
 
 

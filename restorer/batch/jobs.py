@@ -9,10 +9,11 @@ from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path
 
+from restorer.batch.summary import is_summary
 from restorer.files import split_part, suffix_of
 from restorer.model.errors import InputError
 
-SUMMARY = "summary.csv"
+_RESULT = re.compile(r"(.+)_(restored|std)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,14 +89,21 @@ def _within(folder: Path, place: Path, output: Path, above: tuple[Path, ...] = (
         path = folder / entry.name
         if path.is_dir():
             yield from _within(path, place / entry.name, output, (*above, real))
-        elif suffix_of(entry.name) and not _is_ours(path, names, real == output):
+        elif suffix_of(entry.name) and not (_is_ours(path, names) and (above or real == output)):
             yield Job(path, place / stem_of(path))
 
 
-def _is_ours(path: Path, beside: set[str], in_output: bool) -> bool:
+def _is_ours(path: Path, beside: set[str]) -> bool:
     """Whether a batch wrote this. Results that lie among the inputs are not restored again."""
-    match = re.fullmatch(r"(.+)_(restored|std)", stem_of(path))
+    if path.name.startswith("summary") and path.suffix == ".csv":
+        return is_summary(path)
+    match = _RESULT.fullmatch(stem_of(path))
     return bool(match and f"{match[1]}_report.json" in beside)
+
+
+def inputs_among_results(jobs: Sequence[Job]) -> frozenset[Path]:
+    named_so = (job.source for job in jobs if _RESULT.fullmatch(stem_of(job.source)))
+    return frozenset(split_part(path)[0].resolve() for path in named_so)
 
 
 def _in_counting_order(name: str) -> list[tuple[str, int]]:

@@ -1,10 +1,12 @@
 """The three files of a result."""
 
+import contextlib
 import filecmp
 import json
 import os
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -49,7 +51,8 @@ def write_result(
         refuse_existing(list(paths.values()))
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".restorer-", dir=folder) as staging:
-        return publish(result, scan, paths, Path(staging))
+        files = stage(result, scan, paths, Path(staging))
+        return move_into_place(Path(staging), files, overwrite)
 
 
 def refuse_existing(paths: list[Path]) -> None:
@@ -58,8 +61,8 @@ def refuse_existing(paths: list[Path]) -> None:
             raise InputError(f"{path} already exists. Use --overwrite to replace it.")
 
 
-def publish(result: Result, scan: Scan, paths: dict[str, Path], staging: Path) -> tuple[Path, ...]:
-    """The report comes last, so that where it stands the rest does."""
+def stage(result: Result, scan: Scan, paths: dict[str, Path], staging: Path) -> tuple[Path, ...]:
+    """Writes the files aside, and says where they are to go. The report is the last."""
     arrays = {"restored": result.estimate, "std": result.std}
     roles = [role for role, array in arrays.items() if array is not None]
     recipe = recipe_toml(result.recipe)
@@ -69,10 +72,30 @@ def publish(result: Result, scan: Scan, paths: dict[str, Path], staging: Path) -
     record = result.report | {"files": {role: paths[role].name for role in roles}}
     with atomic(staging / paths["report"].name) as temporary:
         temporary.write_text(json.dumps(record, indent=2) + "\n", "utf-8")
-    if result.std is None:
-        # Those of the result being replaced would pass for this one's.
-        paths["std"].unlink(missing_ok=True)
-    return tuple((staging / paths[role].name).replace(paths[role]) for role in (*roles, "report"))
+    return tuple(paths[role] for role in (*roles, "report"))
+
+
+def move_into_place(staging: Path, files: tuple[Path, ...], overwrite: bool) -> tuple[Path, ...]:
+    """Can be repeated after a kill. A report stands only beside the files that it describes."""
+    *pictures, report = files
+    if overwrite:
+        earlier = read_table(report).get("files", {})
+        report.unlink(missing_ok=True)
+        bars = report.with_name(report.name.removesuffix("report.json") + "std")
+        if len(pictures) == 1 and "std" in earlier:
+            # They would pass for this result's.
+            bars.with_name(bars.name + Path(earlier["std"]).suffix).unlink(missing_ok=True)
+    for path in files:
+        if (staging / path.name).exists() and (overwrite or not os.path.lexists(path)):
+            (staging / path.name).replace(path)
+    return files
+
+
+def read_table(path: Path) -> dict[str, Any]:
+    """A JSON object. Empty if the file is missing or damaged."""
+    with contextlib.suppress(OSError, ValueError, TypeError):
+        return dict(json.loads(path.read_bytes()))
+    return {}
 
 
 def write_sample(sample: Sample, stem: Path, overwrite: bool) -> tuple[Path, Path]:

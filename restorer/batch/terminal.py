@@ -1,9 +1,13 @@
 """Shows a batch in the terminal."""
 
+import io
+import os
 import sys
+import threading
 from collections import Counter
 from collections.abc import Generator
-from contextlib import closing
+from concurrent.futures import Future, wait
+from contextlib import closing, nullcontext
 from pathlib import Path
 
 from tqdm import tqdm
@@ -11,38 +15,77 @@ from tqdm import tqdm
 from restorer.batch.progress import Outcome, Progress
 from restorer.engine.cache import announcing
 
+# Ctrl-C waits this long for a pause, at which the work can be saved.
+_SECONDS_TO_STOP = 0.6
+_INTERRUPTED = 130
+
 
 def follow(batch: Generator[Progress, None, None], output: Path) -> bool:
     """Runs the batch to its end. Returns whether every input has its result."""
     counts: Counter[str] = Counter()
+    stop, ended = threading.Event(), Future[None]()
+    # A log file gets a line now and then, and a terminal one line that changes.
+    live = sys.stderr.isatty()
     bar = tqdm(
-        total=1.0,
+        total=1000,
         bar_format="{percentage:3.0f}% |{bar:20}| {elapsed} {desc}",
-        # A log file gets a line now and then.
-        mininterval=0.1 if sys.stderr.isatty() else 10.0,
+        file=sys.stderr if live else _Lines(),
+        mininterval=0.1 if live else 10.0,
         miniters=0,
         leave=False,
     )
 
     def compiling(what: str) -> None:
-        bar.set_description_str(f"compiling {what} (only the first time)")
+        text = "compiling, which is needed only once"
+        bar.set_description_str(text, refresh=live or not counts["compiled"])
+        counts["compiled"] += 1
 
+    def work() -> None:
+        try:
+            with closing(batch), announcing(compiling):
+                for progress in batch:
+                    count = f"{progress.finished}/{progress.total} files, " * (progress.total > 1)
+                    bar.set_description_str(_printable(count + progress.activity), refresh=False)
+                    bar.update(max(int(1000 * progress.fraction) - bar.n, 0))
+                    if outcome := progress.outcome:
+                        counts[outcome.status] += 1
+                        counts["not converged"] += outcome.report.get("converged") is False
+                        with tqdm.external_write_mode() if live else nullcontext():
+                            _tell(outcome)
+                    if stop.is_set():
+                        break
+        except BaseException as error:
+            ended.set_exception(error)
+        else:
+            ended.set_result(None)
+
+    # On a thread of its own, so that Ctrl-C is heard during a long call and never tears a step.
     try:
-        with bar, closing(batch), announcing(compiling):
-            for progress in batch:
-                count = f"{progress.finished}/{progress.total} files, " * (progress.total > 1)
-                bar.set_description_str(_printable(count + progress.activity), refresh=False)
-                bar.update(progress.fraction - bar.n)
-                if outcome := progress.outcome:
-                    counts[outcome.status] += 1
-                    counts["not converged"] += outcome.report.get("converged") is False
-                    _tell(outcome)
+        with bar:
+            threading.Thread(target=work, daemon=True).start()
+            while not wait([ended], 0.2).done:
+                pass
     except KeyboardInterrupt:
-        print("Stopped. Run the same command again to go on from here.", file=sys.stderr)
+        stop.set()
+        print("Stopped. Run the same command again to go on.", file=sys.stderr, flush=True)
+        if not wait([ended], _SECONDS_TO_STOP).done:
+            # Files appear whole or not at all, so this is as safe as a kill.
+            os._exit(_INTERRUPTED)
         raise
-    tally = ", ".join(f"{count} {status}" for status, count in counts.items() if count)
+    ended.result()
+    kinds = ("done", "skipped", "failed", "not converged")
+    tally = ", ".join(f"{counts[kind]} {kind}" for kind in kinds if counts[kind])
     print(_printable(f"{tally}. Results are in {output}" if _any_result(counts) else f"{tally}."))
     return not counts["failed"]
+
+
+class _Lines(io.StringIO):
+    """Turns the bar's redrawing into whole lines."""
+
+    def write(self, text: str) -> int:
+        if text.strip():
+            print(text.strip(), file=sys.stderr, flush=True)
+        return len(text)
 
 
 def _any_result(counts: Counter[str]) -> bool:
@@ -52,7 +95,7 @@ def _any_result(counts: Counter[str]) -> bool:
 def _tell(outcome: Outcome) -> None:
     report = outcome.report
     if outcome.status == "failed":
-        tqdm.write(_printable(f"error: {outcome.error}"), sys.stderr)
+        print(_printable(f"error: {outcome.error}"), file=sys.stderr)
         return
     if outcome.status == "skipped":
         figures = "skipped, already done"
@@ -62,9 +105,9 @@ def _tell(outcome: Outcome) -> None:
         figures += f"{report['steps']} steps, {report['seconds']:.1f} s"
         if "psnr" in report:
             figures += f", PSNR {report['psnr']:.2f} dB"
-    tqdm.write(_printable(f"{outcome.source} -> {outcome.files[0]} ({figures})"))
+    print(_printable(f"{outcome.source} -> {outcome.files[0]} ({figures})"), flush=True)
     for note in [report["verdict"]] * (not report["converged"]) + report["remarks"]:
-        tqdm.write(_printable(f"warning: {outcome.source}: {note}"), sys.stderr)
+        print(_printable(f"warning: {outcome.source}: {note}"), file=sys.stderr)
 
 
 def _printable(text: str) -> str:

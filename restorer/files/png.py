@@ -4,7 +4,7 @@ import json
 import logging
 import struct
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from restorer.files import exif
 from restorer.files.layout import Output, Source, density, picture, upright, with_density
+from restorer.files.lazy import pieces
 from restorer.files.limits import (
     DEFLATE_RATIO,
     MAX_PICTURE_PIXELS,
@@ -131,8 +132,10 @@ def write(file: Path, output: Output) -> None:
         opaque = scan.metadata.get("opaque") or (
             np.iinfo(scan.alpha.dtype).max if scan.alpha.dtype.kind in "iu" else 1
         )
-        alpha = np.clip(np.asarray(scan.alpha) / opaque, 0, 1) * np.iinfo(codes.dtype).max
-        codes = np.dstack([codes, np.rint(alpha).astype(codes.dtype)])
+        full = np.iinfo(codes.dtype).max
+        alpha = (np.rint(np.clip(rows / opaque, 0, 1) * full) for rows in pieces(scan.alpha, float))
+        joined = np.concatenate([rows.astype(codes.dtype).reshape(-1) for rows in alpha])
+        codes = np.dstack([codes, joined.reshape(codes.shape[:2])])
     height, width = codes.shape[:2]
     if depth < 8:
         # Packed rows filter just as 8-bit grey ones do, so only the header differs.
@@ -145,36 +148,51 @@ def write(file: Path, output: Output) -> None:
         for name, body in [(b"IHDR", header), *_chunks_for(output, scale)]:
             stream.write(struct.pack(">I4s", len(body), name) + body)
             stream.write(struct.pack(">I", zlib.crc32(name + body)))
-        stream.write(encoded[33:])
+        stream.write(memoryview(encoded)[33:])
 
 
 def _quantised(output: Output) -> tuple[NDArray[Any], int, dict[str, Any] | None]:
     """The codes to store, their depth, and the scale that gives the values back, if any."""
-    values, stored = np.asarray(output.array), output.source.data.dtype
-    finite = np.isfinite(values)
+    array, stored = output.array, output.source.data.dtype
+    # In pieces: a large photograph's floats take many times the memory of its codes.
+    exact = np.promote_types(array.dtype, np.float32)
+    low, high, complete = np.inf, -np.inf, True
+    for values in pieces(array, exact):
+        known = values[np.isfinite(values)]
+        complete = complete and known.size == values.size
+        low, high = float(known.min(initial=low)), float(known.max(initial=high))
+
+    def coded(convert: Callable[[Any], Any], top: int, dtype: np.dtype[Any]) -> NDArray[Any]:
+        codes, start = np.empty(array.shape, dtype), 0
+        for values in pieces(array, exact):
+            rounded = np.clip(np.rint(convert(values)), 0, top)
+            codes.reshape(-1)[start : start + values.size] = rounded.reshape(-1)
+            start += values.size
+        return codes
+
     scale: dict[str, Any] = {"format_version": 1, "offset": 0.0, "blank": None}
-    if output.role == "restored" and stored.kind == "u" and stored.itemsize <= 2 and finite.all():
+    if output.role == "restored" and stored.kind == "u" and stored.itemsize <= 2 and complete:
         full = np.iinfo(stored).max
         top = int(output.scan.limits[1]) if output.scan.limits else full
-        if output.scan.metadata.get("white_is_zero"):
-            values = top - values.astype(np.float32)
+
+        def shown(values: NDArray[Any]) -> NDArray[Any]:
+            return top - values if output.scan.metadata.get("white_is_zero") else values
+
         if top not in (1, 3, 15) or stored.itemsize == 2:
-            return _rounded(values, full, stored), full.bit_length(), None
+            return coded(shown, full, stored), full.bit_length(), None
         if output.scan.axes == "YX" and output.scan.alpha is None:
-            return _rounded(values, top, stored), top.bit_length(), None
+            return coded(shown, top, stored), top.bit_length(), None
         # Only plain grey has depths under 8.
-        return _rounded(values * (full / top), full, stored), 8, scale | {"step": top / full}
-    known = values[finite]
-    low, high = (float(known.min()), float(known.max())) if known.size else (0.0, 0.0)
+        codes = coded(lambda values: shown(values) * (full / top), full, stored)
+        return codes, 8, scale | {"step": top / full}
+    low, high = (low, high) if low <= high else (0.0, 0.0)
     step = (high - low) / (_BLANK - 1) or 1.0
-    codes = np.where(finite, (values.astype(np.float64) - low) / step, _BLANK)
+
+    def stretched(values: NDArray[Any]) -> NDArray[Any]:
+        return np.where(np.isfinite(values), (values.astype(np.float64) - low) / step, _BLANK)
+
     scale |= {"offset": low, "step": step, "blank": _BLANK}
-    return _rounded(codes, _BLANK, np.dtype(np.uint16)), 16, scale
-
-
-def _rounded(values: NDArray[Any], top: int, dtype: np.dtype[Any]) -> NDArray[Any]:
-    values = values.astype(np.promote_types(values.dtype, np.float32), copy=False)
-    return np.asarray(np.clip(np.rint(values), 0, top), dtype)
+    return coded(stretched, _BLANK, np.dtype(np.uint16)), 16, scale
 
 
 def _chunks_for(output: Output, scale: dict[str, Any] | None) -> Iterator[tuple[bytes, bytes]]:

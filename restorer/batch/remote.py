@@ -1,0 +1,85 @@
+"""What a Dask worker does."""
+
+from collections import deque
+from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from restorer.batch.order import VERSION, Order, stamp_of
+from restorer.batch.progress import WorkerError
+from restorer.batch.work import version_of
+from restorer.inputs import Parts, opened
+from restorer.model.errors import InputError, RestorerError
+from restorer.model.scan import Scan
+from restorer.pieces.choices import Choices
+from restorer.pieces.layout import Layout
+from restorer.pieces.piece import Piece
+from restorer.pieces.plan import Plan
+from restorer.registry import registry
+from restorer.tuning.defaults import with_preset
+
+# ("choices", key) or ("piece", number).
+Task = tuple[str, int]
+# The stamp of the recipe whose files this worker has last checked.
+_vouched: list[str] = []
+
+
+@dataclass(frozen=True)
+class Request:
+    order: Order
+    source: Path
+    size: int
+    layout: Layout
+    task: Task
+    choices: dict[str, Any] | None
+    restorer_version: str = field(default_factory=lambda: VERSION)
+
+
+def perform(request: Request) -> Piece | dict[str, Any]:
+    order, (kind, number) = request.order, request.task
+    scan = _checked_scan(request)
+    truth = None if order.settings.truth is None else opened(order.settings.truth).data
+    threads = order.settings.threads or 1
+    plan = Plan(Parts(scan), with_preset(order.recipe), request.layout, threads, truth)
+    if kind == "choices":
+        choosing = plan.choose(number)
+        try:
+            while True:
+                next(choosing)
+        except StopIteration as end:
+            return dict(end.value.table())
+    choices = None if request.choices is None else Choices.from_table(request.choices)
+    run = plan.run(number, choices)
+    if run is None:
+        assert choices is not None
+        return plan.blank(number, choices)
+    deque(run, maxlen=0)
+    return plan.piece(run.view(), number, choices)
+
+
+def _checked_scan(request: Request) -> Scan:
+    """A worker that saw other code or files would give another result without a word."""
+    order = request.order
+    if request.restorer_version != VERSION:
+        raise WorkerError(f"a worker has Restorer {VERSION}, not {request.restorer_version}")
+    version = version_of(request.source)
+    if version is None or version[0] != request.size:
+        raise WorkerError(f"a worker does not see the same file at {request.source}")
+    try:
+        if order.own_stamp not in _vouched:
+            # A worker outlives a batch, and a plugin's file may have been edited since.
+            for file in order.plugin_files:
+                registry().add_file(file)
+            if stamp_of(order.recipe, order.settings) != order.own_stamp:
+                raise InputError("its PSF, mask, truth or plugins are not the same")
+            _vouched[:] = [order.own_stamp]
+    except RestorerError as error:
+        raise WorkerError(f"on a worker: {error}") from None
+    return _scan(request.source, version)
+
+
+@lru_cache(maxsize=1)
+def _scan(source: Path, version: tuple[int, int]) -> Scan:
+    """Kept, so that a photograph is not decoded again for each of its tiles."""
+    return opened(source)
