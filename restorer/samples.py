@@ -205,6 +205,7 @@ def phantom(side: int, zoom: float = 1.0) -> Array:
     return np.abs(head.round(9))
 
 
+_PHOTONS = "poisson:gain=1,offset=0,read=0"
 _SAMPLES = {
     "lighthouse": Sample(
         "Lighthouse",
@@ -215,26 +216,36 @@ _SAMPLES = {
         {"preset": "piecewise"},
     ),
     "balloons": Sample(
-        "Balloons", "A noisy colour picture", _balloons, "identity", "gaussian:sigma=25", {}
+        "Balloons",
+        "A noisy colour picture",
+        _balloons,
+        "identity",
+        "gaussian:sigma=25",
+        {"preset": "piecewise"},
     ),
     "stars": Sample(
         "Star field",
         "A galaxy in poor seeing",
         _stars,
         "gaussian-blur:sigma=1.7",
-        "gaussian:sigma=6",
-        {},
+        _PHOTONS,
+        {"preset": "astronomy"},
     ),
     "filaments": Sample(
         "Filaments",
         "A 3-D fluorescence stack",
         _filaments,
         "gaussian-blur:sigma=2x1.3x1.3",
-        "gaussian:sigma=5",
-        {},
+        _PHOTONS,
+        {"preset": "fluorescence"},
     ),
     "spectrum": Sample(
-        "Spectrum", "Peaks in a noisy signal", _spectrum, "identity", "gaussian:sigma=25", {}
+        "Spectrum",
+        "Peaks in a noisy signal",
+        _spectrum,
+        "identity",
+        "gaussian:sigma=25",
+        {"preset": "spectrum"},
     ),
 }
 NAMES = tuple(_SAMPLES)
