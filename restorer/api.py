@@ -27,6 +27,7 @@ class Options(TypedDict, total=False):
     sky: float | None
     temperature: float | None
     calibration: float | None
+    region_calibration: float | None
     bounds: Sequence[float | None] | str | None
     steps: int | None
     seed: int | None
@@ -57,8 +58,10 @@ def iterate(data: Any, **options: Unpack[Options]) -> Iterator[Snapshot]:
 
 def snapshots(data: Any, options: Options, watch: bool) -> Iterator[Snapshot]:
     """Unless watched, snapshots before the last carry only their phase, step and progress."""
+    from restorer.engine.scalar import stage_of
     from restorer.restoration import Restoration
 
+    stage_of.cache_clear()
     if unknown := sorted(options.keys() - Options.__annotations__.keys()):
         raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
     keywords = recipe_from({k: v for k, v in options.items() if k not in _NOT_IN_A_RECIPE})

@@ -74,7 +74,10 @@ def _table_from_text(text: str) -> dict[str, str]:
 
 
 def _normalised(table: Mapping[str, Any]) -> dict[str, Any]:
-    return {str(key).strip().lower().replace("-", "_"): value for key, value in table.items()}
+    keys = [str(key).strip().lower().replace("-", "_") for key in table]
+    if repeated := [key for key in keys if keys.count(key) > 1]:
+        raise InputError(f"{repeated[0]} is given twice")
+    return dict(zip(keys, table.values(), strict=True))
 
 
 def _source(value: Any, folder: Path | None, owner: str) -> Any:
@@ -141,6 +144,8 @@ def load_recipe(path: str | os.PathLike[str]) -> Recipe:
         table = json.loads(text) if path.suffix.lower() == ".json" else tomllib.loads(text)
         if not isinstance(table, dict):
             raise InputError("this is neither a recipe nor a report")
+        if not table:
+            raise InputError("the recipe is empty")
         return recipe_from(table.get("recipe", table), path.parent)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None

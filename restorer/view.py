@@ -70,20 +70,16 @@ class View:
             return x
         return self.tuned.flux.kept(x, *self.units)
 
-    @property
-    def _to_error_bar(self) -> float:
-        return (
-            self.units[0]
-            * (self.recipe.calibration or 1.0)
-            / math.sqrt(self.recipe.temperature or 1.0)
-        )
+    def _to_error_bar(self, calibration: float | None) -> float:
+        return self.units[0] * (calibration or 1.0) / math.sqrt(self.recipe.temperature or 1.0)
 
     @cached_property
     def std(self) -> Array | None:
         if self.sums is None:
             return None
         deviation = self.measurement.linear.framed(self.sums.deviation())
-        return np.multiply(deviation, self._to_error_bar, dtype=self.precision)
+        factor = self._to_error_bar(self.recipe.calibration)
+        return np.multiply(deviation, factor, dtype=self.precision)
 
     @cached_property
     def residual(self) -> Array:
@@ -109,4 +105,5 @@ class View:
 
     def _region(self, mask: Array, deviation: float) -> Region:
         total = float(self.estimate[mask].sum(dtype=np.float64))
-        return Region(int(mask.sum()), total, deviation * self._to_error_bar)
+        factor = self._to_error_bar(self.recipe.region_calibration)
+        return Region(int(mask.sum()), total, deviation * factor)

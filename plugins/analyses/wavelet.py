@@ -20,6 +20,9 @@ if TYPE_CHECKING:
 # By the number of axes. Each level leaves less noise in the approximation than the one before.
 _MOST_LEVELS = {1: 7, 2: 4, 3: 3}
 _SHORTEST_APPROXIMATION = 6
+# A signal has too few samples for a search to do better than this.
+_SIGNAL_THRESHOLD = 2.0
+_SIGNAL_CALIBRATION = 0.8
 
 
 @dataclass(frozen=True)
@@ -71,6 +74,8 @@ class Wavelet(restorer.Analysis):
             groups=np.arange(len(levels) * grid.channels).reshape(len(levels), -1).tolist(),
             gains=[growth * math.sqrt(n) for growth, n in zip(growths, copies, strict=True)],
             shares=[1 / n for n in copies],
+            calibration=_SIGNAL_CALIBRATION if grid.ndim == 1 else 1.0,
+            threshold=_SIGNAL_THRESHOLD if grid.ndim == 1 and self.growth == 1 else None,
         )
 
 

@@ -15,7 +15,7 @@ class Firm(restorer.Penalty):
     name = "firm"
     mu: Annotated[
         float,
-        restorer.Param(above=0.0, unit="data", typical=5.0, help="Where shrinking stops."),
+        restorer.Param(above=0.0, unit="data", typical=3.5, help="Where shrinking stops."),
     ] = restorer.AUTO
 
     def value(self, r: float) -> float:

@@ -16,6 +16,7 @@ from ._shared import FAITHFUL_SMOOTHING, SMOOTHING, STEP
 
 # Times 1/√L. The scheme is stable up to 2, but heats up at kinks well before that.
 _STEP = 1.4
+_PATCHES = 0.25
 
 
 def _moved(
@@ -57,11 +58,11 @@ class Kinetic(restorer.Sampler):
         def size(curvature: Any) -> Any:
             return self.step_scale * _STEP / np.sqrt(curvature + prior.lipschitz)
 
-        # What holds a value is its data or, where they say little, the prior.
-        held_by_prior = math.sqrt(heat) / target.prior.width(heat)
-        slowest = min(math.sqrt(target.data.lipschitz), held_by_prior)
-        if target.data.complete:
-            slowest = math.sqrt(target.data.lipschitz)
+        # What holds a value is its datum or, where data say little, the prior, which lets whole
+        # patches move several times more slowly than single values.
+        slowest = math.sqrt(target.data.lipschitz)
+        if not target.data.complete:
+            slowest = min(slowest, _PATCHES * math.sqrt(heat) / target.prior.width(heat))
         kept = math.exp(-self.friction * slowest * np.max(size(target.data.curvature)))
         x, velocity = target.apply_many(
             2,

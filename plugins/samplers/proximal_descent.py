@@ -17,6 +17,8 @@ import restorer
 _BALANCE_WHEN_HELD, _BALANCE = 4.0, 0.7
 # The share of each new point in the running average, which acts as momentum.
 _SHARE = 0.05
+# A concave penalty needs a dual step of twice its curvature, and at just that it can oscillate.
+_OVER_CONCAVITY = 3.0
 
 
 def _extrapolated(x: float, previous: float, step: int, most: float) -> float:
@@ -70,7 +72,7 @@ def _primal_dual(target: "restorer.Target", state: "restorer.State") -> "restore
     pull = max(prior.slope(distance), 1e-20)
     norm = prior.norm or 1.0
     balance = _BALANCE_WHEN_HELD if data.complete else _BALANCE
-    dual_size = max(balance * pull / (distance * norm), 2 * prior.concavity)
+    dual_size = max(balance * pull / (distance * norm), _OVER_CONCAVITY * prior.concavity)
     share = 1.0 if data.complete else _SHARE
     size = target.per_voxel(
         lambda curvature: 1 / (share * curvature + dual_size * norm**2), power=1

@@ -35,11 +35,14 @@ _MOST_BATCHES = 16
 class Course(ABC):
     """A walker's way to its end."""
 
+    budget = _BUDGET
+
     def __init__(self, walker: Walker, steps: int | None) -> None:
         self.walker = walker
         self.exact = steps is not None
-        allowed = int(np.clip(_BUDGET / walker.x.size, _FEWEST_ALLOWED, _MOST_ALLOWED))
-        self.limit = steps or allowed
+        self.limit = steps or int(
+            np.clip(self.budget / walker.cost, _FEWEST_ALLOWED, _MOST_ALLOWED)
+        )
         self.converged = False
         self.finished = False
         self.next_review = 0
@@ -86,6 +89,7 @@ class Descent(Course):
     """
 
     phase: Phase = "minimising"
+    budget = _BUDGET / 8
 
     def __init__(self, walker: Walker, steps: int | None = None, tolerance: float = 2e-4) -> None:
         super().__init__(walker, steps)
@@ -104,13 +108,12 @@ class Descent(Course):
             energies = [energy, *(entry[1] for entry in self.history)]
             # An energy of one is a single datum off by one standard deviation.
             gain = np.ptp(energies) / (self.tolerance * (abs(energy) + 1e-3))
-            metric = walker.target.workspace.metric
-            squares = (sample - self.history[0][2]) ** 2
-            moved = math.sqrt(np.mean(squares if metric is None else squares / metric[self.probes]))
+            moved = float(np.sqrt(np.mean((sample - self.history[0][2]) ** 2)))
             motion = moved / (math.sqrt(self.tolerance) * walker.target.workspace.roughness)
+            # Along a valley so flat that the energy stands still, a picture can creep for ever.
+            left = max(float(gain), min(motion, 5 * float(gain)))
             if negligible:
-                motion = moved * walker.target.workspace.scale / negligible
-            left = max(float(gain), motion)
+                left = moved * walker.target.workspace.scale / negligible
             self.converged = left <= 1
             if not self.exact:
                 self.expected_steps = int(min(walker.step * max(left, 1) ** 0.5, self.limit))

@@ -1,6 +1,7 @@
 """A sampler's state, being stepped."""
 
 import copy
+import weakref
 
 import numpy as np
 
@@ -9,12 +10,16 @@ from restorer.model.contracts import Sampler
 from restorer.model.errors import DivergenceError, InputError
 
 from .graph import Lazy, blank, stored
+from .linear import CalledMap
 from .moments import Moments
 from .program import Program, evaluated
 from .target import Target
 
 # In units of the data's spread.
 _FURTHEST = 1e9
+_COST_OF_A_CALL = 150_000
+# By the identity of the operator's map, which a walker keeps alive.
+_LATEST: "weakref.WeakValueDictionary[int, Walker]" = weakref.WeakValueDictionary()
 
 
 class Walker:
@@ -41,6 +46,11 @@ class Walker:
         if refusal := sampler.refusal(target):
             raise InputError(f"{sampler.name} cannot run this problem: {refusal}")
 
+    @staticmethod
+    def latest(linear: object) -> "Walker | None":
+        """The last to have stepped under this map: while tuning, the trial that can be shown."""
+        return _LATEST.get(id(linear))
+
     def inherit(self, other: "Walker") -> None:
         """Goes on from the state that another reached, on a similar target."""
         for name in self.state.keys() & other.state.keys():
@@ -53,6 +63,13 @@ class Walker:
         return self.moments
 
     @property
+    def cost(self) -> int:
+        """Roughly what a step takes, in voxels of a fused one."""
+        space = self.target.workspace
+        calls = sum(isinstance(linear, CalledMap) for linear in (space.operator, space.analysis))
+        return self.x.size + calls * _COST_OF_A_CALL
+
+    @property
     def x(self) -> Array:
         return self.state["x"].values
 
@@ -63,6 +80,7 @@ class Walker:
         return self.moments.centre.values[where] + self.moments.sums(where)[0] / self.moments.count
 
     def advance(self, steps: int) -> None:
+        _LATEST[id(self.target.problem.measurement.linear)] = self
         if self._stepper is None:
             # A copy, so that each build of the step numbers its random streams alike.
             following = self.sampler.step(copy.copy(self.target), dict(self.state))

@@ -128,6 +128,10 @@ class Transform:
     groups: Sequence[Sequence[int]] | None = None
     # D Dᵀ = I, so that the prox of the whole prior is closed.
     orthonormal: bool = False
+    # In noise levels: where a concave penalty is known to denoise best, which spares the search.
+    threshold: float | None = None
+    # Scales the default error bars, where this prior's spread differs from total variation's.
+    calibration: float = 1.0
     # One for each group, where the analysis brings its own instead of the recipe's.
     penalties: "Sequence[Penalty] | None" = None
     # One for each group, whose cost is then share·w(gain·norm). For separable penalties only.

@@ -40,6 +40,9 @@ class Recipe:
     calibration: Annotated[
         float | None, Param(above=0.0, help="Scales the chain's spread into the error bars.")
     ] = None
+    region_calibration: Annotated[
+        float | None, Param(above=0.0, help="The same for the error bars of regions.")
+    ] = None
     bounds: Bounds | None = None
     steps: Annotated[
         int | None, Param(min=1, help="Run exactly so many steps, burn-in included.")
@@ -81,4 +84,7 @@ class Recipe:
 
     def over(self, other: "Recipe") -> "Recipe":
         """These choices, with the other's filling the gaps."""
+        if self.temperature not in (None, other.temperature):
+            # Calibrations belong to the temperature that they were chosen with.
+            other = other.replace(calibration=None, region_calibration=None)
         return other.replace(**self.choices())

@@ -105,6 +105,8 @@ class Snapshot:
     _array: Callable[[str], Array | None]
     _error: Callable[[], tuple[float, float] | None]
     _result: Callable[[], Result]
+    # Whether `estimate` is more than the data. While tuning, it may be one of the trials.
+    pictured: bool = True
 
     @cached_property
     def iterate(self) -> Array:

@@ -40,4 +40,6 @@ def with_defaults(recipe: Recipe, measurement: Measurement) -> Recipe:
 
 
 def _suitable_preset(measurement: Measurement) -> str:
+    if measurement.local and len(measurement.linear.shape) == 1:
+        return "spectrum"
     return "piecewise"

@@ -14,9 +14,13 @@ from numpy.lib.stride_tricks import sliding_window_view
 from restorer.model.arrays import Array, Shape
 from restorer.model.problem import Measurement
 
+from .misfit import misfit_deviation
+
 _MOST_PATCHES = 24_000
 _PATCHES_A_DIMENSION = 25
-_PATCH_SHAPES = {1: (8,), 2: (6, 6), 3: (2, 4, 4)}
+# Larger patches tell texture from noise better, but need more data.
+_PATCH_SHAPES = {1: [(16,), (8,)], 2: [(8, 8), (6, 6), (4, 4)], 3: [(2, 6, 6), (2, 4, 4)]}
+_MOST_DIMENSIONS = 110
 _DIFFERENCES_A_BLOCK = 32
 # Of the data's spread. Noiseless data still need some room, or no step could be taken.
 _LEAST_SHARE = 1e-4
@@ -31,7 +35,8 @@ def noise_level(data: Array, limits: tuple[float, float] = (-np.inf, np.inf)) ->
         usable = data
     values = (usable - np.nanmean(usable, dtype=np.float64).astype(data.dtype)) / size
     values = values.reshape(len(values), *([n for n in values.shape[1:] if n > 1] or [1]))
-    level = _from_patches(values)
+    levels = (_from_patches(values, shape) for shape in _PATCH_SHAPES[values.ndim - 1])
+    level = next((level for level in levels if level is not None), None)
     if level is None:
         level = _from_differences(values)
     least = _LEAST_SHARE * (float(np.nanstd(values)) or 0.01)
@@ -40,13 +45,13 @@ def noise_level(data: Array, limits: tuple[float, float] = (-np.inf, np.inf)) ->
 
 
 def measured_level(measurement: Measurement) -> float:
-    return noise_level(measurement.data, measurement.limits)
+    """The fine-grained noise or, where that is larger, the misfit of the blur."""
+    return max(noise_level(measurement.data, measurement.limits), misfit_deviation(measurement))
 
 
-def _from_patches(values: Array) -> float | None:
-    shape: Shape = _PATCH_SHAPES[values.ndim - 1]
-    if len(values) > 1:
-        shape = tuple(min(side, 4) for side in shape)
+def _from_patches(values: Array, shape: Shape) -> float | None:
+    if len(values) * math.prod(shape) > _MOST_DIMENSIONS:
+        return None
     if any(side > n for side, n in zip(shape, values.shape[1:], strict=True)):
         return None
     windows = sliding_window_view(values, (len(values), *shape))[0]

@@ -78,11 +78,11 @@ class Risk(ABC):
             yield from descent.run()
             steps = walker.step
             self._walkers.append(walker)
-        self.predictions = [_predicted(walker) for walker in self._walkers]
+        self.predictions = [predicted_by(walker) for walker in self._walkers]
         return self.score(self.predictions)
 
 
-def _predicted(walker: Walker) -> Array:
+def predicted_by(walker: Walker) -> Array:
     space = walker.target.workspace
     values = computed(space.operator.forward(walker.state["x"]), walker.target.threads)
     predicted = space.operator.gathered(values)
@@ -140,15 +140,20 @@ class HeldOutRisk(Risk):
             [e[hidden] for e, hidden in zip(errors, self._hidden, strict=True)]
         )
         inside = errors[0][~self._hidden[0] & ~np.isnan(errors[0])]
-        if noise.heavy_tailed:
-            # The median of |Z| is 0.6745.
+        # A few hidden Fourier coefficients, the lowest, are missed by far more than the rest.
+        spectral = np.iscomplexobj(self._data)
+        if noise.heavy_tailed or spectral:
+            # The median size of a real or complex normal whose mean square is 1.
+            middle = 0.8326 if spectral else 0.6745
             sizes = [
-                float(np.median(part)) / 0.6745 if part.size else 0.0 for part in (inside, outside)
+                float(np.median(part)) / middle if part.size else 0.0 for part in (inside, outside)
             ]
         else:
             sizes = [
                 float(np.sqrt(np.mean(part**2))) if part.size else 0.0 for part in (inside, outside)
             ]
         # A fit shrinks its own residuals by the factor that it inflates hidden ones.
-        self.level = float(np.sqrt(sizes[0] * sizes[1] / (1 + np.iscomplexobj(self._data))))
+        self.level = float(np.sqrt(sizes[0] * sizes[1] / (1 + spectral)))
+        if spectral:
+            return float(np.mean(np.sqrt(outside))) ** 2
         return float(np.mean(outside)) if noise.heavy_tailed else sizes[1]

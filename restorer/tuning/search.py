@@ -19,7 +19,10 @@ _FAINTEST_COST = 0.05
 
 
 def least(
-    risk_at: Callable[[float], Pausing[float]], stride: float, resolution: float, moves: int = _MOST_MOVES
+    risk_at: Callable[[float], Pausing[float]],
+    stride: float,
+    resolution: float,
+    moves: int = _MOST_MOVES,
 ) -> Pausing[float]:
     """The factor, near 1, at which the risk is least: a walk in log, then a parabola.
 
@@ -78,7 +81,9 @@ def best_weight(
     def scaled(factor: float) -> Problem:
         return dataclasses.replace(problem, weight=max(problem.weight * factor, lowest))
 
-    return scaled((yield from least(lambda factor: risk.of(scaled(factor)), stride, risk.resolution)))
+    return scaled(
+        (yield from least(lambda factor: risk.of(scaled(factor)), stride, risk.resolution))
+    )
 
 
 def best_parameter(
@@ -99,7 +104,9 @@ def best_parameter(
         ratio = before / after if free_weight and after > 0 else 1.0
         return dataclasses.replace(problem, penalty=changed, weight=problem.weight * ratio)
 
-    return scaled((yield from least(lambda factor: risk.of(scaled(factor)), 2.5, risk.resolution, moves=4)))
+    return scaled(
+        (yield from least(lambda factor: risk.of(scaled(factor)), 2.5, risk.resolution, moves=4))
+    )
 
 
 def _cost(penalty: Penalty, norm: float) -> float:

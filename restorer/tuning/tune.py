@@ -3,6 +3,7 @@
 import dataclasses
 import math
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TypeVar
 
 import numpy as np
@@ -18,12 +19,13 @@ from restorer.model.recipe import Recipe
 from restorer.recipes import plugin_from, recipe_from
 
 from .brightness import has_weight_rule, ruled_weight, with_light
-from .defaults import with_defaults
+from .contest import clearly_wins, is_mostly_flat
+from .defaults import with_defaults, with_preset
 from .easing import eased
 from .excerpt import excerpt
 from .flux import Flux
 from .floors import least_level, least_weight
-from .guided import guided, matched
+from .guided import calibrated, guided, matched
 from .noise_level import measured_level
 from .risk import HeldOutRisk, Pausing, Risk, SteinRisk
 from .search import best_parameter, best_weight, known_weight, natural_weight, weakest_weight
@@ -50,6 +52,25 @@ def minimiser() -> Sampler:
 
 
 def tune(measurement: Measurement, recipe: Recipe, threads: int) -> Pausing[Tuned]:
+    tuned = yield from _tuned(measurement, recipe, threads)
+    open_choice = recipe.preset is None and recipe.weight is None
+    if not (open_choice and tuned.recipe.preset == "photo" and is_mostly_flat(tuned.problem)):
+        return tuned
+    rival = yield from _tuned(measurement, with_preset(recipe.replace(preset="piecewise")), threads)
+
+    def bound(chosen: Recipe, data: Measurement) -> Pausing[Problem]:
+        # Judged at the automatic weight, so that the strength does not switch between priors.
+        plain = chosen.replace(strength=1 / (recipe.strength or 1.0), sampler=minimiser())
+        return (yield from _tuned(data, plain, threads)).problem
+
+    sample = problem_of(excerpt(tuned.problem.measurement), tuned.recipe)
+    first, second = partial(bound, tuned.recipe), partial(bound, rival.recipe)
+    return (
+        tuned if (yield from clearly_wins(first, second, sample, minimiser(), threads)) else rival
+    )
+
+
+def _tuned(measurement: Measurement, recipe: Recipe, threads: int) -> Pausing[Tuned]:
     recipe = with_defaults(recipe, measurement).replace(operator=measurement.operator)
     assert recipe.noise is not None and recipe.sampler is not None
     outliers = recipe.noise.outliers(measurement.data) if measurement.local else None
@@ -89,6 +110,7 @@ def tune(measurement: Measurement, recipe: Recipe, threads: int) -> Pausing[Tune
     problem = yield from eased(problem, minimiser(), threads)
     if isinstance(recipe.analysis, GuidedAnalysis):
         problem = yield from guided(problem, recipe, minimiser(), threads)
+        recipe = calibrated(recipe, problem)
     recipe = with_temperature(recipe, problem)
     if (bounds := _confining(problem, recipe)) is not None:
         recipe, problem = recipe.replace(bounds=bounds), dataclasses.replace(problem, bounds=bounds)
@@ -167,6 +189,11 @@ def _searched(
     problem = yield from with_light(problem, recipe, threads)
     problem = yield from eased(problem, descent, threads)
     target = Target(problem, threads=threads)
+    if penalty and not sample.local:
+        # Precise data still leave directions unseen, which a penalty that levels off must hold.
+        typical = target.workspace.roughness * target.workspace.scale
+        penalty = _filled(recipe.penalty or penalty, max(level, typical))
+        problem = dataclasses.replace(problem, penalty=penalty)
     if penalty and open_parameters and (floor := least_level(target)) > level:
         penalty, open_parameters = _filled(recipe.penalty or penalty, floor), []
         problem = dataclasses.replace(problem, penalty=penalty)
