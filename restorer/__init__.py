@@ -51,6 +51,7 @@ if TYPE_CHECKING:
     from .model.stencil import Tap as Tap
     from .model.stencil import along as along
     from .model.stencil import taps as taps
+    from .registry import API_VERSION as API_VERSION
     from .registry import hookimpl as hookimpl
     from .simulation import simulate as simulate
 
@@ -76,7 +77,7 @@ _EXPORTS = {
     "model.result": "Result Snapshot",
     "model.scan": "Scan",
     "model.stencil": "Stencil Tap along taps",
-    "registry": "hookimpl",
+    "registry": "API_VERSION hookimpl",
     "simulation": "simulate",
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names.split()}

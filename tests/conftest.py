@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+# A folder that does not exist, so that no test sees the plugins of whoever runs it.
+os.environ["RESTORER_PLUGINS"] = str(Path(__file__).parent / "no-plugins")
 
 
 @pytest.fixture(scope="session")

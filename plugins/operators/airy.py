@@ -50,6 +50,10 @@ class Airy(restorer.Operator):
     ] = None
     boundary: Boundary = "open"
 
+    @classmethod
+    def examples(cls) -> "list[Airy]":
+        return [cls(radius=(1.2,), obstruction=0.3)]
+
     def bind(self, grid: restorer.Grid) -> restorer.LinearMap:
         kernels = [self._kernel(radius, grid) for radius in self._radii(grid)]
         return restorer.convolution(kernels, grid, self.boundary)

@@ -22,6 +22,10 @@ class Defocus(restorer.Operator):
     ]
     boundary: Boundary = "open"
 
+    @classmethod
+    def examples(cls) -> "list[Defocus]":
+        return [cls((2.3,)), cls((1.2,), "periodic")]
+
     def bind(self, grid: restorer.Grid) -> restorer.LinearMap:
         radii = by_channel(self.radius, grid, f"{self.name}: radius")
         return restorer.convolution([_disc(radius, grid) for radius in radii], grid, self.boundary)

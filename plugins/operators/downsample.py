@@ -40,6 +40,10 @@ class Downsample(restorer.Operator):
         restorer.Param(min=0.0, unit="px", help="Fine pixels to leave off the end of each axis."),
     ] = (0.0,)
 
+    @classmethod
+    def examples(cls) -> "list[Downsample]":
+        return [cls(), cls((3.0,), sigma=0.8)]
+
     def bind(self, grid: restorer.Grid) -> restorer.LinearMap:
         factors, trims = self._per_axis("factor", grid), self._per_axis("trim", grid)
         if any(trim >= factor for trim, factor in zip(trims, factors, strict=True)):

@@ -42,6 +42,11 @@ class FourierMask(restorer.Operator):
         restorer.Param(help="As in NumPy: the sums are divided by √size, by 1, or by size."),
     ] = "ortho"
 
+    @classmethod
+    def examples(cls) -> "list[FourierMask]":
+        random = np.random.default_rng(0)
+        return [cls(random.random(37) < 0.6), cls(random.random((12, 15)) < 0.6, "centred")]
+
     def bind(self, grid: restorer.Grid) -> restorer.LinearMap:
         listed = self._kept if self._is_list(grid) else None
         shape = grid.shape if listed is None else listed.shape

@@ -25,6 +25,10 @@ class GaussianBlur(restorer.Operator):
     ] = None
     boundary: Boundary = "open"
 
+    @classmethod
+    def examples(cls) -> "list[GaussianBlur]":
+        return [cls((1.1,)), cls((0.6, 1.5), "periodic")]
+
     def fitted(self, data: restorer.Array, grid: restorer.Grid) -> Self:
         if self.sigma is not None:
             return self

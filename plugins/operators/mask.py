@@ -17,6 +17,10 @@ class Mask(Identity):
     name = "mask"
     file: Annotated[restorer.Source, restorer.Param(help="Non-zero where a pixel was observed.")]
 
+    @classmethod
+    def examples(cls) -> "list[Mask]":
+        return [cls(np.random.default_rng(0).random(shape) < 0.7) for shape in (37, (12, 15))]
+
     def observed(self, grid: restorer.Grid) -> restorer.Array:
         scan = restorer.load(self.file)
         kept: restorer.Array = np.nan_to_num(scan.data) != 0

@@ -33,6 +33,11 @@ class Matrix(restorer.Operator):
         restorer.Param(help="How a picture is flattened: by rows, or by columns as in MATLAB."),
     ] = "rows"
 
+    @classmethod
+    def examples(cls) -> "list[Matrix]":
+        random = np.random.default_rng(0)
+        return [cls(random.normal(size=(25, 37))), cls(random.random((90, 180)), order="columns")]
+
     def bind(self, grid: restorer.Grid) -> restorer.LinearMap:
         rows, columns = self._matrix.shape
         count = math.prod(grid.shape)

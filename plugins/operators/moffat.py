@@ -32,6 +32,10 @@ class Moffat(restorer.Operator):
     ] = 2.5
     boundary: Boundary = "open"
 
+    @classmethod
+    def examples(cls) -> "list[Moffat]":
+        return [cls((1.5,), 4.0)]
+
     def bind(self, grid: restorer.Grid) -> restorer.LinearMap:
         widths = by_channel(self.fwhm, grid, f"{self.name}: fwhm")
         return restorer.convolution([self._kernel(w, grid) for w in widths], grid, self.boundary)

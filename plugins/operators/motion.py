@@ -24,6 +24,10 @@ class Motion(restorer.Operator):
     ] = 0.0
     boundary: Boundary = "open"
 
+    @classmethod
+    def examples(cls) -> "list[Motion]":
+        return [cls(4.5, 30.0), cls(3.0, boundary="periodic")]
+
     def bind(self, grid: restorer.Grid) -> restorer.LinearMap:
         turn = math.radians(self.angle) if grid.ndim > 1 else 0.0
         direction = np.round([-math.sin(turn), math.cos(turn)], 12)

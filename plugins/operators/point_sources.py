@@ -32,6 +32,10 @@ class PointSources(restorer.Operator):
     ] = None
     count: Annotated[int | None, restorer.Param(min=1, help="How many sources were used.")] = None
 
+    @classmethod
+    def examples(cls) -> "list[PointSources]":
+        return [cls(measured=np.random.default_rng(0).dirichlet(np.ones(15)).reshape(3, 5, 1))]
+
     def fitted(self, data: restorer.Array, grid: restorer.Grid) -> Self:
         return self._measuring(list(data), grid)
 

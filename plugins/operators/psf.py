@@ -38,6 +38,11 @@ class Psf(restorer.Operator):
         default_factory=dict, init=False, repr=False, compare=False
     )
 
+    @classmethod
+    def examples(cls) -> "list[Psf]":
+        random = np.random.default_rng(0)
+        return [cls(random.random((4, 3))), cls(random.random((11, 9)), boundary="periodic")]
+
     def bind(self, grid: restorer.Grid) -> restorer.LinearMap:
         return restorer.convolution(self._for(grid)[0], grid, self.boundary)
 

@@ -35,6 +35,10 @@ class RandomProjection(restorer.Operator):
         float, restorer.Param(above=0.0, help="When simulating: measurements for each unknown.")
     ] = 0.5625
 
+    @classmethod
+    def examples(cls) -> "list[RandomProjection]":
+        return [cls(), cls(entries="gaussian")]
+
     def bind(self, grid: restorer.Grid) -> restorer.LinearMap:
         shape, rows = self._unknown(), math.prod(grid.shape)
         if rows not in self._drawn:

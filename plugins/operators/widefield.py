@@ -57,6 +57,10 @@ class Widefield(restorer.Operator):
     ] = None
     boundary: Boundary = "open"
 
+    @classmethod
+    def examples(cls) -> "list[Widefield]":
+        return [cls(1.4, (520.0,), size=(5.0, 7.0, 7.0))]
+
     def located(self, grid: restorer.Grid) -> restorer.Grid:
         return dataclasses.replace(grid, spacing=self._voxel(grid), spacing_unit="µm")
 

@@ -3,7 +3,8 @@
 import builtins
 import re
 import types
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from typing import Any
 
 import numba
@@ -35,10 +36,29 @@ def _surroundings(function: Any) -> dict[str, Any]:
     return found | {name: cell.cell_contents for name, cell in cells if name != "__class__"}
 
 
+def _unwrapped(thing: Any) -> Any:
+    """The function inside a property, or inside one of numba's decorators."""
+    if isinstance(thing, property):
+        return thing.fget
+    if isinstance(thing, cached_property):
+        return thing.func
+    if isinstance(thing, types.ModuleType):
+        return thing
+    return getattr(getattr(thing, "_dispatcher", thing), "py_func", thing)
+
+
+def _modules(values: Iterable[Any], names: Sequence[str], found: list[Any]) -> list[Any]:
+    """The modules among these values, and those that the names reach inside them."""
+    for value in values:
+        if isinstance(value, types.ModuleType) and value not in found:
+            found.append(value)
+            _modules([vars(value).get(name) for name in names], names, found)
+    return found
+
+
 def fingerprint(thing: Any, owners: Sequence[type], seen: set[int]) -> Iterator[object]:
     """Everything about loaded code that can change what it computes."""
-    thing = getattr(thing, "py_func", thing)
-    thing = thing.fget if isinstance(thing, property) else thing
+    thing = _unwrapped(thing)
     if isinstance(thing, types.CodeType):
         yield thing.co_code, thing.co_names, thing.co_varnames, thing.co_argcount
         for constant in thing.co_consts:
@@ -47,13 +67,14 @@ def fingerprint(thing: Any, owners: Sequence[type], seen: set[int]) -> Iterator[
         if id(thing) in seen:
             return
         seen.add(id(thing))
-        yield thing.__defaults__
+        yield from fingerprint(thing.__defaults__, owners, seen)
         yield from fingerprint(thing.__code__, owners, seen)
         surroundings = _surroundings(thing)
-        holders = [*owners, *(v for v in surroundings.values() if isinstance(v, types.ModuleType))]
+        names = list(_names(thing.__code__))
+        holders = [*owners, *_modules(surroundings.values(), names, [])]
         attributes = [
             getattr(holder, name)
-            for name in _names(thing.__code__)
+            for name in names
             for holder in holders
             if hasattr(holder, name) and name not in getattr(holder, "__dataclass_fields__", ())
         ]
@@ -61,6 +82,10 @@ def fingerprint(thing: Any, owners: Sequence[type], seen: set[int]) -> Iterator[
             yield from fingerprint(value, owners, seen)
     elif isinstance(thing, np.ndarray):
         yield thing.dtype.str, thing.shape, thing.tobytes()
+    elif isinstance(thing, tuple):
+        yield len(thing), getattr(thing, "_fields", None)
+        for item in thing:
+            yield from fingerprint(item, owners, seen)
     elif isinstance(thing, frozenset):
         yield sorted(map(repr, thing))
     else:

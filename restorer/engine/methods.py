@@ -3,7 +3,7 @@
 import inspect
 from collections import namedtuple
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -67,7 +67,13 @@ def _member(instance: Any, name: str) -> tuple[Any, bool] | None:
         function = member
     elif isinstance(member, property):
         function = member.fget
-    elif isinstance(member, int | float | str | tuple):
+    elif isinstance(member, cached_property):
+        function = member.func
+    elif isinstance(member, staticmethod):
+        # As a constant whose value is the function.
+        static = member.__func__
+        function = lambda self: static  # noqa: E731
+    elif isinstance(member, int | float | str | tuple | np.ndarray | np.number):
         function = lambda self: member  # noqa: E731
     else:
         return None

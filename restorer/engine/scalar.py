@@ -3,7 +3,6 @@
 The function may call other plain functions, and the methods of a plugin that it is passed.
 """
 
-import re
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any
@@ -18,6 +17,7 @@ from restorer.model.plugin import Plugin
 from . import native
 from .cache import Native, digest
 from .cache import native as compiled
+from .complaints import explained
 from .functions import fingerprint, jitted
 from .methods import compiled_parameters, form_of, numbers_of, tuple_class
 
@@ -25,12 +25,8 @@ from .methods import compiled_parameters, form_of, numbers_of, tuple_class
 # "float64", "address", "step", or a plugin's class with the types of its parameters.
 Form = str | int | tuple[type[Plugin], tuple[object, ...]]
 
-_ADVICE = (
-    "Compiled methods may use numbers, `self`'s parameters and methods, if/else, loops, `math`, "
-    "NumPy's scalar functions, and plain functions written likewise. Write the formula with those."
-)
 
-
+# Emptied before each restoration, as a constant or a helper that the code reads may have changed.
 @lru_cache(maxsize=1024)
 def stage_of(
     function: Callable[..., Any],
@@ -53,7 +49,7 @@ def stage_of(
             label, key, lambda: _row_loop(function, forms, overwritten, elements, key), 5
         )
     except (NumbaError, UnsupportedBytecodeError) as error:
-        raise PluginError(_explained(error, label)) from error
+        raise PluginError(explained(error, label, owners)) from error
 
 
 def vectorised(function: Callable[[Any, float], float], plugin: Plugin) -> Callable[[Array], Array]:
@@ -122,22 +118,3 @@ def _row_loop(
     ]
     exec("\n".join(lines), scope)
     return scope["stage"]
-
-
-def _explained(error: Exception, label: str) -> str:
-    """numba's long report, cut down to the author's own line and the first complaint."""
-    text = re.sub(r"\x1b\[[0-9;]*m", "", str(error))
-    places = re.findall(r'File "([^"]+)", line (\d+):', text)
-    own = [place for place in places if "restorer/engine" not in place[0].replace("\\", "/")]
-    complaint = re.search(
-        r"(Untyped global|Unknown attribute|No implementation|Cannot|Use of)[^\n]*",
-        text[text.rfind("raised a specific error") + 1 :],
-    )
-    lines = [f"The {label} cannot be compiled."]
-    if own:
-        import linecache
-
-        path, line = own[0]
-        lines += [f"  {path}, line {line}:", f"    {linecache.getline(path, int(line)).strip()}"]
-    lines.append(complaint.group() if complaint else text.strip().splitlines()[0])
-    return "\n".join([*lines, _ADVICE])

@@ -32,7 +32,10 @@ def least_level(target: Target) -> float:
     problem = target.problem
     measurement = problem.measurement
     held_by_data = _pointwise(problem) and np.isnan(measurement.data).mean() < _FEW_MISSING
-    if held_by_data or not measurement.local or not _sees_only_detail(problem):
+    if held_by_data or not measurement.local:
+        return 0.0
+    # A smooth penalty on the values themselves would then be a plain ridge, and find no spikes.
+    if np.isfinite(target.prior.lipschitz) and not _sees_only_detail(problem):
         return 0.0
     return float(np.ptp(problem.guess())) / 2 if target.prior.concavity > 0 else 0.0
 

@@ -1,0 +1,1 @@
+"""What plugin authors use: listing, checking and starting a package."""
