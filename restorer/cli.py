@@ -4,13 +4,15 @@ To add a mode, give `_add_modes` a flag and `_MODES` a function, which imports w
 """
 
 import argparse
+import contextlib
+import io
 import re
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from restorer.model.errors import InputError, RestorerError
+from restorer.model.errors import InputError, PluginError, RestorerError
 
 if TYPE_CHECKING:
     from restorer.model.recipe import Recipe
@@ -47,16 +49,25 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         if call.file is not None and mode is not _window:
             raise InputError(f"{call.file} is out of place. Put all inputs right after --batch.")
-        for path in call.plugin:
-            from restorer.registry import registry
-
-            registry().add_file(path)
+        if call.plugin or mode in (_batch, _sample, _list_plugins):
+            _load_plugins(call.plugin)
         return mode(call)
     except (RestorerError, OSError) as error:
         print(f"restorer: error: {error}", file=sys.stderr)
         return FAILED if isinstance(error, OSError) else WRONG_CALL
     except KeyboardInterrupt:
         return INTERRUPTED
+
+
+def _load_plugins(files: Sequence[Path]) -> None:
+    """One that is skipped stops the command only if the recipe then asks for it."""
+    from restorer.registry import registry
+
+    for path in files:
+        with contextlib.suppress(PluginError):
+            registry().add_file(path)
+    for problem in registry().problems:
+        print(f"restorer: warning: {problem}", file=sys.stderr)
 
 
 def _with_negatives_joined(arguments: Sequence[str] | None) -> list[str]:
@@ -125,6 +136,9 @@ def _add_modes(add: Callable[..., Any]) -> None:
     add("--version", action="store_true", help="Print the version.")
     add("--batch", nargs="+", metavar="INPUT", help="Restore these files and folders.")
     add("--train-prior", type=Path, metavar="FOLDER", help="Learn a prior from clean images.")
+    add("--list-plugins", action="store_true", help="Describe every plugin and its parameters.")
+    add("--new-plugin", metavar="NAME", help="Write a package with a penalty to edit.")
+    add("--check-plugin", metavar="FILE_OR_NAME", help="Run the checks that built-ins pass.")
     add("--sample", metavar="NAME", help="Write a made-up sample and restore it.")
 
 
@@ -209,9 +223,41 @@ def _restore_files(
     return DONE if follow(run_batch(inputs, output, recipe, settings), output) else FAILED
 
 
+def _say(text: str) -> None:
+    """Formulas have Greek letters, which not every terminal or pipe can take."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
+    print(text, flush=True)
+
+
+def _list_plugins(call: argparse.Namespace) -> int:
+    from restorer.kit.listing import listing
+
+    _say("\n".join(listing()))
+    return DONE
+
+
+def _new_plugin(call: argparse.Namespace) -> int:
+    from restorer.kit.scaffold import new_plugin
+
+    folder, module = new_plugin(call.new_plugin, call.output or Path())
+    _say(f"Put your formula in {folder / module}. Then, in {folder}:")
+    _say('  pip install -e ".[test]"\n  pytest')
+    return DONE
+
+
+def _check_plugin(call: argparse.Namespace) -> int:
+    from restorer.kit.checking import check_plugins
+
+    return DONE if check_plugins(call.check_plugin, _say) else FAILED
+
+
 _MODES: dict[str, Callable[[argparse.Namespace], int]] = {
     "version": _version,
     "batch": _batch,
     "sample": _sample,
+    "list_plugins": _list_plugins,
+    "new_plugin": _new_plugin,
+    "check_plugin": _check_plugin,
     "train_prior": _train_prior,
 }
