@@ -68,7 +68,7 @@ def cropped(
     if recipe.operator is not None and recipe.operator.name == "mask":
         observed = recipe.operator.observed(grid_at(document, position))
         assert observed is not None
-        seen = np.moveaxis(observed[(slice(None), *box.values())], 0, -1)
+        seen = np.moveaxis(observed[:, *box.values()], 0, -1)
         hidden = np.array(np.nan, np.result_type(data, np.float32))
         data = np.where(seen if "C" in scan.axes else seen[..., 0], data, hidden)
         recipe = recipe_from({"operator": "identity"}).over(recipe)

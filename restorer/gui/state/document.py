@@ -13,7 +13,7 @@ from restorer.model.scan import Scan
 from restorer.simulation import simulate
 
 from .frames import Frame, Position, is_colour
-from .tones import Tone, automatic_levels, suitable_stretch
+from .tones import Tone, automatic_levels, suitable_tone
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,7 +102,6 @@ class Document:
         return float(f"{0.025 * (high - low):.1g}")
 
     def _suitable_tone(self) -> Tone:
-        kind, size = self.scan.data.dtype.kind, self.scan.data.dtype.itemsize
-        if kind == "u" and size <= 2 and (self.is_colour or self.scan.format in ("jpeg", "bmp")):
-            return Tone(levels=(0.0, 256.0**size - 1))
-        return Tone(stretch=suitable_stretch(self.frame.sample("data", 0)))
+        photograph = self.is_colour or self.scan.data.dtype.name == "uint8"
+        sky = self.scan.format == "fits" or (self.recipe or Recipe()).preset == "astronomy"
+        return suitable_tone(self.frame.sample("data", 0), photograph, sky)

@@ -66,7 +66,7 @@ class FolderJob(QObject):
     def _end(self, failure: Message | None) -> None:
         self.running = False
         words = {"done": "restored", "skipped": "already there", "failed": "failed"}
-        statuses = [outcome.status for outcome in self.outcomes]
+        statuses: list[str] = [outcome.status for outcome in self.outcomes]
         counts = [f"{n} {word}" for key, word in words.items() if (n := statuses.count(key))]
         start = "Stopped" if self._stop.is_set() else "Finished"
         text = f"{start}: {', '.join(counts) or 'nothing restored'}."

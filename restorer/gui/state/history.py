@@ -32,12 +32,15 @@ class History(QObject):
         self.runs: list[Run] = []
         self.current: Run | None = None
         self.running: Run | None = None
-        self.unsaved = False
         self._count = 0
         self._seen: object = None
         self._timer = QTimer(self)
         self._timer.setInterval(_POLL_MILLISECONDS)
         self._timer.timeout.connect(self._poll)
+
+    @property
+    def unsaved(self) -> list[Run]:
+        return [run for run in self.runs if run.result and not run.saved]
 
     def start(self, document: Document, recipe: Recipe, revision: int) -> None:
         self._count += 1
@@ -69,7 +72,6 @@ class History(QObject):
         self.runs.remove(run)
         if run is self.current:
             self.current = self.runs[-1] if self.runs else None
-        self.unsaved = self.unsaved and any(kept.result for kept in self.runs)
         self.changed.emit()
 
     def clear(self) -> None:
@@ -89,7 +91,7 @@ class History(QObject):
         if result is None:
             self.remove(run)
             return
-        run.result, self.running, self.unsaved, self._seen = result, None, True, None
+        run.result, self.running, self._seen = result, None, None
         self._timer.stop()
         for older in self.runs[: -max(_MOST_VALUES_IN_FULL // result.estimate.size, 1)]:
             older.lighten()
@@ -120,9 +122,7 @@ def variant(run: Run, kind: str, name: str) -> Recipe:
     assert run.result is not None and run.settled is not None
     plugin, used = plugin_from(kind, name), run.settled
     if kind == "sampler":
-        return run.result.recipe.replace(
-            sampler=plugin, temperature=run.recipe.temperature, calibration=run.recipe.calibration
-        )
+        return run.recipe.replace(sampler=plugin)
     analysis = run.recipe.analysis
     return run.recipe.replace(
         preset=used.preset,

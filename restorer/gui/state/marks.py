@@ -135,6 +135,7 @@ class Selection(QObject):
         self.draw([(left, top), (right, top), (right, bottom), (left, bottom)])
 
     def measure(self, document: Document, run: Run | None, position: Position) -> None:
+        self._measurer.label = "Measuring…" * bool(self.outline)
         self._measurer.ask(partial(_reading, self.outline, document, run, position))
 
     def _take(self, reading: Reading) -> None:
@@ -172,7 +173,7 @@ def _reading(
         return Reading(note="The region holds no values.")
 
     colours = ["R", "G", "B"] if array[index].ndim == 3 else [""]
-    sampled = result is not None and result.std is not None and result._measure is not None
+    sampled = result is not None and result.std is not None and run is not None and run.has_draws
     regions = []
     for channel, colour in enumerate(colours):
         mask = np.zeros(array.shape, bool)
@@ -194,5 +195,5 @@ def _reading(
         return Reading(tuple(rows), "Of the data. Restore them to get an interval.")
     if sampled:
         return Reading(tuple(rows), f"Of run {run.number}, with 90% intervals.")
-    why = "it has no error bars" if result.std is None else "its draws were too large to keep"
+    why = "it has no error bars" if result.std is None else "its draws were let go to save memory"
     return Reading(tuple(rows), f"Of run {run.number}. There is no interval, as {why}.")

@@ -66,9 +66,9 @@ class _Job:
         box = crops.box_around(document, self.centre, position, crops.PREVIEW_SIDES)
         piece, recipe = crops.cropped(document, self.recipe, box, position)
         grid = crops.grid_at(document, position)
-        if recipe.operator is not None and not crops.is_whole(document, box):
-            if not crops.works_on_pieces(recipe.operator, piece, grid):
-                raise InputError(_NO_PREVIEW)
+        operator = None if crops.is_whole(document, box) else recipe.operator
+        if operator is not None and not crops.works_on_pieces(operator, piece, grid):
+            raise InputError(_NO_PREVIEW)
         try:
             self._follow(piece, recipe, box)
         except InputError:
@@ -82,17 +82,16 @@ class _Job:
         plain = recipe.replace(strength=None)
         key = f"{self.position.c}\n{recipe_toml(plain)}"
         if key not in self.tuned:
-            if (borrowed := self._borrowed(recipe)) is not None:
-                self._show(piece, borrowed, box, briefly=True)
+            self._show(piece, self._borrowed(recipe), box, briefly=True)
             self.tell(self, "Choosing the settings…")
-            if self.cancelled.wait(_SECONDS_OF_REST * bool(borrowed)) or not self._tune(key):
+            if self.cancelled.wait(_SECONDS_OF_REST) or not self._tune(key):
                 return
         tuned = self.tuned[key] = self.tuned.pop(key)
         self.tell(self, tuned.replace(weight=(tuned.weight or 0) * (recipe.strength or 1)))
         self.tell(self, "")
         self._show(piece, tuned.replace(strength=recipe.strength), box)
 
-    def _borrowed(self, recipe: Recipe) -> Recipe | None:
+    def _borrowed(self, recipe: Recipe) -> Recipe:
         """With the automatic values last found for the same prior, which need no search."""
         for tuned in reversed(self.tuned.values()):
             alike = recipe.preset in (None, tuned.preset) and all(
@@ -110,7 +109,7 @@ class _Job:
                     for given, found in [(getattr(recipe, kind), getattr(tuned, kind))]
                 }
                 return recipe.replace(**filled).over(Recipe(tuned.preset, weight=tuned.weight))
-        return None
+        return recipe
 
     def _tune(self, key: str) -> bool:
         box = crops.box_around(self.document, self.centre, self.position, crops.TUNING_SIDES)
@@ -134,7 +133,7 @@ class _Job:
             now = time.perf_counter()
             if self.cancelled.is_set() and (shown or now > began + _SECONDS_OF_REST):
                 return
-            if snapshot.part != part or snapshot.phase == "tuning":
+            if snapshot.part != part or not snapshot.pictured:
                 continue
             last = snapshot.progress >= (part + 1) / snapshot.parts
             if last or (now >= due and snapshot.phase != "burn-in") or (now >= due and not shown):

@@ -4,7 +4,6 @@ import math
 import threading
 import time
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -12,20 +11,19 @@ from restorer.api import iterate
 from restorer.model.arrays import Array
 from restorer.model.recipe import Recipe
 from restorer.model.result import Result, Snapshot
+from restorer.model.scan import Scan
 
 from .document import Document
 from .frames import Frame, Trace
 from .messages import duration
 from .wording import PHASES, recipe_label
 
-# Above so many values, draws for regions chosen later would take too much memory.
-_MOST_VALUES_WITH_DRAWS = 20_000_000
 # Scoring against the truth may take at most a share this small of the time.
-_WORK_FOR_EACH_SCORE = 40
+_WORK_FOR_EACH_SCORE = 30
 CURVES = ("energy", "change", "error", "psnr")
 
 
-def frame_of(snapshot: Snapshot, scan: Any) -> Frame:
+def frame_of(snapshot: Snapshot, scan: Scan) -> Frame:
     return Frame(scan, lambda layer: getattr(snapshot, layer, None))
 
 
@@ -41,11 +39,10 @@ class Run:
         self.result: Result | None = None
         self.compiling: str | None = None
         self.seconds = 0.0
-        self.stopped = False
+        self.stopped = self.saved = False
         self._going = threading.Event()
         self._going.set()
         self._points: list[tuple[float, ...]] = []
-        self._steps_before = 0
         self._next_score = 0.0
         # The time and the progress from which the pace is judged.
         self._pace_from = (0.0, 0.0)
@@ -53,6 +50,10 @@ class Run:
     @property
     def label(self) -> str:
         return f"{self.number} · {recipe_label(self.settled or self.recipe)}"
+
+    @property
+    def has_draws(self) -> bool:
+        return self.snapshot is not None
 
     @property
     def paused(self) -> bool:
@@ -71,12 +72,8 @@ class Run:
 
         scan, mark = self.document.scan, time.perf_counter()
         with announcing(lambda name: setattr(self, "compiling", name)):
-            for snapshot in iterate(
-                scan,
-                recipe=self.recipe,
-                truth=self.document.truth,
-                keep_draws=scan.data.size <= _MOST_VALUES_WITH_DRAWS,
-            ):
+            truth = self.document.truth
+            for snapshot in iterate(scan, recipe=self.recipe, truth=truth, keep_draws=True):
                 self.seconds += time.perf_counter() - mark
                 mark = time.perf_counter()
                 self._note(snapshot)
@@ -85,7 +82,7 @@ class Run:
                     mark = time.perf_counter()
                 if self.stopped:
                     break
-        if self.frame is None or self.snapshot is None:
+        if self.settled is None or self.snapshot is None:
             return None
         self.stopped = self.snapshot.phase != "done"
         return self.snapshot.result()
@@ -127,12 +124,14 @@ class Run:
         if self.recipe.strength not in (None, 1):
             facts.append(f"strength {self.recipe.strength:.2g}")
         facts.append(duration(self.seconds))
+        if self.saved:
+            facts.append("saved")
         if not report["converged"]:
             facts.append("stopped" if self.stopped else "not converged")
         return " · ".join(facts)
 
     def curve(self, name: str, role: str) -> Trace:
-        """Against steps, counted on through the descent, the chain and later parts."""
+        """Against seconds, which run on through the descent, the chain and later parts."""
         points: Array = np.array(self._points[:], float).reshape(-1, 1 + len(CURVES))
         values = points[:, 1 + CURVES.index(name)]
         known = np.isfinite(values) & (values > 0 if name == "change" else True)
@@ -142,22 +141,24 @@ class Run:
         last, self.compiling = self.snapshot, None
         if snapshot.parts == 1 and (last is None or last.phase != snapshot.phase):
             self._pace_from = self.seconds, snapshot.progress
-        if last is not None and snapshot.step < last.step:
-            self._steps_before += last.step
-        if snapshot.phase != "tuning":
-            self.settled = snapshot.recipe
+        if snapshot.pictured:
             self.frame = frame_of(snapshot, self.document.scan)
+        if snapshot.phase != "tuning":
+            if (
+                self.settled is None
+                or last is None
+                or last.part != snapshot.part
+                or last.phase == "tuning"
+            ):
+                self.settled = snapshot.recipe
             self._plot(snapshot)
         self.snapshot = snapshot
 
     def _plot(self, snapshot: Snapshot) -> None:
-        # The descent that finds a chain its start counts no steps, and has no place on the axis.
-        if not snapshot.step:
-            return
         scores: tuple[float | None, float | None] = None, None
-        now = time.perf_counter()
-        if now >= self._next_score or snapshot.phase == "done":
+        began = time.thread_time()
+        if self.seconds >= self._next_score or snapshot.phase == "done":
             scores = snapshot.error, snapshot.psnr
-            self._next_score = now + (time.perf_counter() - now) * _WORK_FOR_EACH_SCORE
-        point = self._steps_before + snapshot.step, snapshot.energy, snapshot.change, *scores
+            self._next_score = self.seconds + (time.thread_time() - began) * _WORK_FOR_EACH_SCORE
+        point = self.seconds, snapshot.energy, snapshot.change, *scores
         self._points.append(tuple(math.nan if value is None else value for value in point))

@@ -47,6 +47,10 @@ class Scene:
     sketch: Sketch | None = None
     seconds: float = 0.0
 
+    @property
+    def has_pictures(self) -> bool:
+        return any(isinstance(content, Plane) for content in self.readable.values())
+
     def reading(self, x: float, y: float) -> str:
         """The values at a point, in the data's units."""
         if self.document is None:
@@ -91,7 +95,8 @@ def compose(
         if run and shown.layer not in _OF_DATA:
             chain = getattr(run.settled and run.settled.sampler, "stochastic", True)
             if shown.layer == "estimate" and run.result is None:
-                title = "Running mean" if chain else "Restoring"
+                sampling = run.snapshot and run.snapshot.phase == "sampling"
+                title = "Running mean" if sampling else "Restoring…"
             if look.left.run and shown.layer == "estimate":
                 title = run.label
             absence = "Not there yet" if run.result is None else "No longer kept for this run"
@@ -104,7 +109,10 @@ def compose(
             content = replace(content, name=title, role="other" if other else content.role)
         return Item(title, shown.layer, frame, content, other, absence)
 
-    panes = [list(map(item, pane)) for pane in _arrangement(document, look, frames.get(current))]
+    panes = [
+        list(map(item, pane))
+        for pane in _arrangement(document, look, frames.get(current) if current else None)
+    ]
     if len(panes[0]) == 2 and len({type(part.content) for part in panes[0]}) == 2:
         panes = [[part] for part in panes[0]]
     basics = [item(Shown(layer)) for layer in ("data", "estimate", "truth")]
@@ -113,17 +121,19 @@ def compose(
         readable["std"] = std
 
     shown = [part for pane in panes for part in pane]
-    tones, histogram = _tones(look, [basics[0], *shown])
     extra = [part for part in shown if part.other or part.layer == "iterate"]
     restored = [n for n, pane in enumerate(panes) if pane[-1].layer == "estimate"]
+    preview = _placed(sketch) if sketch else None
+    previewed = Item("Preview", "preview", sketch.frame if sketch else None, preview)
+    tones, histogram = _tones(look, [basics[0], *shown])
     return Scene(
         document,
         panes,
         tones,
         histogram,
-        _profile([basics[0], basics[2], *extra, basics[1]], look),
+        _profile([basics[0], basics[2], *extra, basics[1], previewed], look),
         readable,
-        sketch and _placed(sketch),
+        preview,
         restored[-1] if restored else 0,
         sketch,
         time.perf_counter() - began,

@@ -156,7 +156,8 @@ class Session(QObject):
 
     def save(self, destination: Destination, overwrite: bool, then: Callable[[], object]) -> None:
         def saved() -> None:
-            self.history.unsaved = False
+            destination.run.saved = True
+            self.history.changed.emit()
             then()
 
         self.write(partial(destination.write, overwrite), saved)

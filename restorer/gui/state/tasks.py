@@ -47,7 +47,7 @@ class Tasks(QObject):
 
         def run() -> None:
             try:
-                reply = partial(done, work())
+                reply: Callable[[], object] = partial(done, work())
             # A plugin may even call sys.exit.
             except BaseException as error:
                 reply = partial(failed or self.failed.emit, explained(error))
@@ -83,6 +83,7 @@ class Latest:
         self._tasks, self._done, self._failed = tasks, done, failed or tasks.failed.emit
         self._waiting: Callable[[], Any] | None = None
         self.busy = False
+        self.label = ""
 
     def ask(self, work: Callable[[], Any]) -> None:
         self._waiting = work
@@ -96,9 +97,8 @@ class Latest:
         work, self._waiting = self._waiting, None
         self.busy = work is not None
         if work is not None:
-            self._tasks.start(
-                work, partial(self._end, self._done), partial(self._end, self._failed)
-            )
+            done, failed = partial(self._end, self._done), partial(self._end, self._failed)
+            self._tasks.start(work, done, failed, label=self.label)
 
     def _end(self, handler: Callable[[Any], object], outcome: Any) -> None:
         self._next()

@@ -1,11 +1,15 @@
 """Small pictures of the samples, for the start page."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from restorer import samples
 from restorer.model.arrays import Array
 
-from .tones import Tone, automatic_levels, suitable_stretch
+from .tones import Tone, automatic_levels
+
+_TONES = {"astronomy": Tone("magma", "asinh"), "fluorescence": Tone("green")}
 
 
 def thumbnail(name: str) -> tuple[Array, Tone]:
@@ -22,6 +26,5 @@ def thumbnail(name: str) -> tuple[Array, Tone]:
     half = data.shape[1] // 2
     joined = np.hstack([data[:, :half], truth[:, half:]])
     ordered = np.sort(joined, axis=None)
-    stretch = suitable_stretch(ordered)
-    colours = "grey" if stretch == "linear" else "green" if "Z" in sample.scan.axes else "magma"
-    return joined, Tone(colours, stretch, automatic_levels("picture", [ordered]))
+    tone = _TONES.get(sample.recipe.preset or "", Tone())
+    return joined, replace(tone, levels=automatic_levels("picture", [ordered]))

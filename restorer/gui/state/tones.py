@@ -59,7 +59,7 @@ class Tone:
         unit *= 255 if colour else MISSING - 1
         unit += 0.5
         if (missing := np.isnan(unit)).any():
-            np.copyto(unit, np.float32(_MISSING_COLOUR if colour else MISSING), where=missing)
+            np.copyto(unit, np.asarray(_MISSING_COLOUR if colour else MISSING), where=missing)
         return unit.astype(np.uint8, order="C")
 
 
@@ -80,7 +80,7 @@ def colour_table(name: str) -> list[int]:
 
 def automatic_levels(group: str, samples: list[Array]) -> tuple[float, float]:
     """From sorted samples, leaving out their few most extreme values."""
-    ends = [(s[len(s) // 1000], s[-1 - len(s) // 1000]) for s in samples if len(s)] or [(0, 1)]
+    ends = [(s[len(s) // 1000], s[-1 - len(s) // 4000]) for s in samples if len(s)] or [(0, 1)]
     low, high = float(np.min(ends)), float(np.max(ends))
     if group == "residual":
         low, high = -max(-low, high), max(-low, high)
@@ -89,13 +89,16 @@ def automatic_levels(group: str, samples: list[Array]) -> tuple[float, float]:
     return (low, high) if low < high else (low - (abs(low) or 1), high + (abs(low) or 1))
 
 
-def suitable_stretch(sample: Array) -> str:
-    """asinh for a dark ground with a few bright things on it."""
-    low, high = automatic_levels("picture", [sample])
-    return (
-        "asinh"
-        if len(sample) and sample[len(sample) * 9 // 10] - low < (high - low) / 4
-        else "linear"
+def suitable_tone(sample: Array, photograph: bool, sky: bool) -> Tone:
+    """A photograph is shown as any viewer would, and a few very bright things by asinh."""
+    if not len(sample):
+        return Tone()
+    middle, bright = sample[len(sample) // 2], sample[len(sample) * 99 // 100]
+    for white in (1.0, 255.0, 65535.0) if photograph else ():
+        if white / 3 < bright < white * 1.15:
+            return Tone(levels=(0.0, white))
+    return Tone(
+        stretch="asinh" if sky or sample[-1] - middle > 10 * (bright - middle) > 0 else "linear"
     )
 
 

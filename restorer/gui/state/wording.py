@@ -53,6 +53,7 @@ _SAMPLERS = {"proximal-descent": "The minimiser (PEN)", "kinetic": "The mean (EW
 # What the simple panel asks for, where that is not just a plugin's first or required parameters.
 _ESSENTIAL = {"motion": ("length", "angle"), "widefield": ("na", "wavelength", "index", "voxel")}
 _STARTS = {"motion.length": 9, "defocus.radius": 3, "moffat.fwhm": 3, "airy.radius": 3}
+_PLAIN_LABELS = {"sigma": "Width σ", "index": "Refr. index"}
 _LABELS = {"na": "NA", "fwhm": "FWHM"}
 
 # A value, its label, and its tooltip.
@@ -89,7 +90,9 @@ def starting_value(name: str, parameter: Parameter) -> Any:
     return _STARTS.get(f"{name}.{parameter.name}")
 
 
-def label(name: str) -> str:
+def label(name: str, plain: bool = False) -> str:
+    if plain and name in _PLAIN_LABELS:
+        return _PLAIN_LABELS[name]
     return _LABELS.get(name, name.replace("_", " ").capitalize() if len(name) > 1 else name)
 
 

@@ -194,16 +194,18 @@ class Canvas(QWidget):
         painter.strokePath(path, QPen(QColor("#20242c"), 1.5))
 
     def _draw_titles(self, painter: QPainter) -> None:
-        frame = self.frame if self.frame.width() > 240 else QRectF(self.rect())
-        room = frame.width() / len(self.items) - 26
+        wanted = sum(self.fontMetrics().horizontalAdvance(item.title) + 26 for item in self.items)
+        frame = self.frame if self.frame.width() > wanted else QRectF(self.rect())
+        room = (
+            frame.width() - 26 if frame.width() > wanted else frame.width() / len(self.items) - 26
+        )
         for item, right in zip(self.items, (False, True), strict=False):
             text = self.fontMetrics().elidedText(item.title, Qt.TextElideMode.ElideRight, int(room))
             width = self.fontMetrics().horizontalAdvance(text) + 14
             x = frame.right() - width - 6 if right else frame.left() + 6
             self._chip(painter, text, QPointF(x, frame.top() + 6), "#ffffff")
-        if self.hasFocus() and self.window().testAttribute(
-            Qt.WidgetAttribute.WA_KeyboardFocusChange
-        ):  # type: ignore[union-attr]
+        by_key = present(self.window()).testAttribute(Qt.WidgetAttribute.WA_KeyboardFocusChange)
+        if self.hasFocus() and by_key:
             painter.setBrush(Qt.BrushStyle.NoBrush)
             painter.setPen(QColor(theme.colours.accent))
             painter.drawRect(QRectF(self.rect()).adjusted(0.5, 0.5, -0.5, -0.5))

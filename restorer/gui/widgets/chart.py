@@ -10,6 +10,7 @@ from PyQt6.QtSvg import QSvgGenerator
 from PyQt6.QtWidgets import QGraphicsPathItem, QWidget
 
 from restorer.gui.state.frames import Trace
+from restorer.gui.state.ticks import ticks
 
 from .parts import column
 from .theme import theme
@@ -25,10 +26,10 @@ class Chart(QWidget):
     # Users have moved x.
     spanned = pyqtSignal(object)
 
-    def __init__(self, title: str, log: bool = False) -> None:
+    def __init__(self, title: str, x_unit: str = "", log: bool = False) -> None:
         super().__init__()
         self.title, self.traces = title, list[Trace]()
-        self._log, self._legend = log, True
+        self._log, self._legend, self._x_unit = log, True, x_unit
         self.widget = pg.PlotWidget(enableMenu=False)
         self.widget.setFrameShape(self.widget.Shape.NoFrame)
         self.widget.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -43,9 +44,10 @@ class Chart(QWidget):
         font.setPointSizeF(font.pointSizeF() * 0.85)
         for side in ("left", "bottom"):
             axis = self.plot.getAxis(side)
-            axis.setStyle(tickFont=font, tickLength=3, maxTickLevel=0)
+            axis.setStyle(tickFont=font, tickLength=3, autoReduceTextSpace=False)
             axis.enableAutoSIPrefix(False)
-        self.plot.getAxis("left").setLogMode(log)
+        self.box.sigRangeChanged.connect(self._place_ticks)
+        self.box.sigResized.connect(self._place_ticks)
         self._caption = pg.TextItem()
         self._caption.setParentItem(self.plot)
         self._caption.setPos(4, 0)
@@ -101,7 +103,6 @@ class Chart(QWidget):
         while len(self._drawn) < len(traces):
             self._drawn.append((pg.PlotCurveItem(antialias=True), QGraphicsPathItem()))
             self._styles.append(None)
-            self._drawn[-1][0].setSegmentedLineMode("on")
             for item in reversed(self._drawn[-1]):
                 self.box.addItem(item, ignoreBounds=True)
         shown = [trace.within(left, right, max(self.width(), 200), self._log) for trace in traces]
@@ -113,8 +114,8 @@ class Chart(QWidget):
                 curve.setData(shown[at].x, shown[at].y, connect="finite", antialias=True)
                 outline = shown[at].outline
                 band.setPath(QPainterPath() if outline is None else pg.arrayToQPath(*outline))
-        for side in ("left", "bottom"):
-            self.plot.getAxis(side).setVisible(bool(traces))
+        self.plot.getAxis("left").setOpacity(bool(traces))
+        self.plot.getAxis("bottom").setOpacity(bool(traces))
         if heights := [part.heights for part in shown if part.heights]:
             low, high = min(h[0] for h in heights), max(h[1] for h in heights)
             bottom, top = self.box.viewRange()[1]
@@ -124,12 +125,24 @@ class Chart(QWidget):
         if self._follows and traces and [left, right] != self.box.viewRange()[0]:
             self.box.setXRange(left, right, padding=0)
 
+    def _place_ticks(self) -> None:
+        """pyqtgraph's own collide on plots as small as these."""
+        line, ((left, right), (low, high)) = self.fontMetrics().height(), self.box.viewRange()
+        marks = ticks(left, right, self.box.width() / (3 * line))
+        self.plot.getAxis("bottom").setTicks([[(x, text + self._x_unit) for x, text in marks]])
+        marks = ticks(low, high, self.box.height() / (1.5 * line), self._log)
+        self.plot.getAxis("left").setTicks([marks])
+        widest = max((self.fontMetrics().horizontalAdvance(text) for _, text in marks), default=0)
+        self.plot.getAxis("left").setWidth(0.9 * widest + 10)
+
     def _style(self, at: int, role: str) -> None:
         colour = QColor(theme.colours.curves[role])
         if self._styles[at] != (role, colour.name()):
             self._styles[at] = role, colour.name()
             curve, band = self._drawn[at]
             curve.setPen(pg.mkPen(colour, width=1.6 if role in _BOLD else 1))
+            # Qt takes seconds to stroke a long, wide path in one piece.
+            curve.setSegmentedLineMode("on" if role in _BOLD else "off")
             colour.setAlpha(75)
             band.setBrush(colour)
             band.setPen(QPen(Qt.PenStyle.NoPen))

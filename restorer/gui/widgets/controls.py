@@ -4,7 +4,7 @@ from functools import partial
 
 from PyQt6.QtCore import QPointF, QRectF, Qt
 from PyQt6.QtGui import QColor, QPainter, QPaintEvent, QPen, QPolygonF
-from PyQt6.QtWidgets import QCheckBox, QToolButton, QWidget
+from PyQt6.QtWidgets import QToolButton, QWidget
 
 from restorer.gui.state import wording
 from restorer.gui.state.session import Session
@@ -17,12 +17,14 @@ from .forms import Form, Section
 from .icons import icon
 from .parts import (
     STRETCH,
+    Check,
     Choice,
     Slider,
     button,
     column,
     holding,
     label,
+    padded,
     row,
     rule,
     scrolling,
@@ -81,7 +83,7 @@ class SimplePanel(QWidget):
         self.strength = Slider("Strength", wording.STRENGTH.steps, self._set_strength)
         self.strength.setToolTip("Sharper to the left, smoother to the right")
         self._strength_text = label(role="muted")
-        self.previewing = QCheckBox("Preview on a crop")
+        self.previewing = Check("Preview on a crop")
         self.previewing.setToolTip("Follows the controls. Drag the yellow frame to move it.")
         self.previewing.clicked.connect(session.enable_preview)
         self.note = label(wrap=True)
@@ -196,8 +198,8 @@ class Controls(QWidget):
         self.fold.setCheckable(True)
         self.fold.setChecked(settings().value("expert", False, bool))
         self.fold.toggled.connect(self._unfold)
-        content = column(self.simple, rule(), self.fold, self.expert, STRETCH, margin=10, spacing=8)
-        self.setLayout(column(scrolling(holding(content))))
+        content = column(self.simple, rule(), self.fold, self.expert, STRETCH, spacing=8)
+        self.setLayout(column(scrolling(holding(padded(content)))))
         self.setMinimumWidth(self.fontMetrics().horizontalAdvance("n") * 33)
         for signal in (session.choices.changed, session.choices.learned):
             signal.connect(self.refresh)

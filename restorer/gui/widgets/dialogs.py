@@ -5,7 +5,6 @@ from functools import partial
 from pathlib import Path
 
 from PyQt6.QtWidgets import (
-    QCheckBox,
     QDialog,
     QGridLayout,
     QLayout,
@@ -24,7 +23,7 @@ from restorer.gui.state.session import Session
 
 from . import ask
 from .forms import Section
-from .parts import STRETCH, Line, button, column, label, present, row, rule, set_role
+from .parts import STRETCH, Check, Line, button, column, label, present, row, rule, set_role
 
 
 class SimulateDialog(QDialog):
@@ -48,8 +47,8 @@ class SimulateDialog(QDialog):
         self.problem = label(role="error", wrap=True)
         self.go = button("Simulate", self._simulate, "primary")
         self.go.setDefault(True)
-        source = "the truth of" if document.clean else "the clean data in"
-        about = f"Degrades {source} {document.name}. Runs are then scored against the truth."
+        source = "the truth behind the open data" if document.clean else "the open data"
+        about = f"Degrades {source}. Runs are then scored against the clean original."
         intro = label(about, "muted", wrap=True)
         intro.setFixedWidth(self.fontMetrics().horizontalAdvance("n") * 46)
         layout = column(
@@ -113,7 +112,7 @@ class FolderDialog(QDialog):
             folders.addWidget(label(name), at, 0)
             folders.addWidget(edit, at, 1)
             folders.addWidget(button("Choose…", partial(self._choose, name, edit)), at, 2)
-        self.overwrite = QCheckBox("Replace results that are already there")
+        self.overwrite = Check("Replace results that are already there")
         self.log = QListWidget()
         self.log.setAccessibleName("Files")
         self.log.setWordWrap(True)

@@ -10,7 +10,7 @@ from restorer.gui.state.messages import figure
 from restorer.gui.state.session import Session
 from restorer.gui.state.tones import COLOUR_MAPS, GROUPS, STRETCHES, Tone
 
-from .parts import Choice, button, column, present, row
+from .parts import Choice, button, column, padded, present, row
 from .theme import theme
 from .tiles import image_of
 
@@ -98,13 +98,14 @@ class DisplayPanel(QWidget):
         self.stretch = Choice("Stretch", lambda name: view.retone(stretch=name))
         self.colour_map = Choice("Colour map", lambda name: view.retone(colour_map=name))
         self.setLayout(
-            column(
-                row(self.group, self.automatic, grow=self.group),
-                self.histogram,
-                row(*self.levels),
-                row(self.stretch, self.colour_map),
-                margin=10,
-                grow=self.histogram,
+            padded(
+                column(
+                    row(self.group, self.automatic, grow=self.group),
+                    self.histogram,
+                    row(*self.levels),
+                    row(self.stretch, self.colour_map),
+                    grow=self.histogram,
+                )
             )
         )
         session.drawn.connect(self._refresh)

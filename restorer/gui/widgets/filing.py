@@ -14,6 +14,7 @@ from restorer.files import FORMATS
 from restorer.gui.state import saving
 from restorer.gui.state.document import Document
 from restorer.gui.state.messages import Message, explained
+from restorer.gui.state.runs import Run
 from restorer.gui.state.session import Session
 from restorer.model.arrays import Array
 
@@ -30,14 +31,20 @@ class Filing:
     def when_safe(self, act: Callable[[], object]) -> None:
         """Does what would lose the results, once users have saved them or let them go."""
         history = self._session.history
-        if history.running:
-            more = " An earlier result is not saved either." * history.unsaved
-            if ask.question(self._parent, f"A restoration is still running.{more}", "Discard"):
-                act()
-        elif not history.unsaved:
+        unsaved = history.unsaved
+        numbers = ", ".join(str(run.number) for run in unsaved)
+        facts = ["A restoration is still running."] * bool(history.running)
+        facts += [
+            f"Runs {numbers} are" if len(unsaved) > 1 else f"Run {numbers} is",
+            "not saved.",
+        ] * bool(unsaved)
+        keep = history.current if history.current in unsaved else unsaved[-1] if unsaved else None
+        answers = [f"Save run {keep.number}…", "Discard"] if keep else ["Discard"]
+        answer = ask.question(self._parent, " ".join(facts), *answers) if facts else "Discard"
+        if answer == "Discard":
             act()
-        elif answer := ask.question(self._parent, "The result is not saved.", "Save…", "Discard"):
-            (act if answer == "Discard" else partial(self.save, act))()
+        elif answer is not None:
+            self.save(keep, act)
 
     def choose(self) -> None:
         if path := ask.file_to_open(self._parent, "Open"):
@@ -79,9 +86,9 @@ class Filing:
             return partial(self.open, Path(text))
         return None
 
-    def save(self, then: Callable[[], object] = lambda: None) -> None:
+    def save(self, run: Run | None = None, then: Callable[[], object] = lambda: None) -> None:
         session = self._session
-        if (run := session.history.current) is None or run.result is None:
+        if (run := run or session.history.current) is None or run.result is None:
             return
         name = Path(saving.suggested_name(run, len(session.history.runs) > 1))
         suffixes = list(dict.fromkeys([name.suffix, *(f".{format}" for format in FORMATS)]))
@@ -100,9 +107,11 @@ class Filing:
             session.save(destination, bool(existing), then)
 
     def save_recipe(self) -> None:
-        if recipe := self._session.recipe():
-            if path := ask.file_to_save(self._parent, "Save the recipe", "recipe.toml", [".toml"]):
-                self._session.write(partial(saving.write_recipe, recipe, path))
+        recipe = self._session.recipe()
+        if recipe and (
+            path := ask.file_to_save(self._parent, "Save the recipe", "recipe.toml", [".toml"])
+        ):
+            self._session.write(partial(saving.write_recipe, recipe, path))
 
     def load_recipe(self) -> None:
         kinds = "Recipes and reports (*.toml *.json)"

@@ -5,7 +5,7 @@ from functools import partial
 from itertools import pairwise
 
 from PyQt6.QtCore import Qt
-from PyQt6.QtWidgets import QCheckBox, QGridLayout, QLayout, QLineEdit, QWidget
+from PyQt6.QtWidgets import QGridLayout, QLayout, QLineEdit, QWidget
 
 from restorer.gui.state import wording
 from restorer.gui.state.choices import Choices
@@ -13,7 +13,7 @@ from restorer.model.errors import InputError
 from restorer.model.parameters import Parameter
 
 from . import ask
-from .parts import Choice, Slider, button, column, empty, label, present, row, set_role, tip
+from .parts import Check, Choice, Slider, button, column, empty, label, present, row, set_role, tip
 
 _LABEL_LETTERS = 11
 
@@ -27,10 +27,10 @@ class Field:
         self._choices, self._kind, self._parameter = choices, kind, parameter
         self._set = partial(choices.set, kind, parameter.name)
         self._dial = wording.Dial.of(parameter) if dial else None
-        name = wording.label(parameter.name)
-        self.editor: QLineEdit | QCheckBox | Choice
+        name = wording.label(parameter.name, plain=dial)
+        self.editor: QLineEdit | Check | Choice
         if parameter.kind == "bool":
-            self.editor = QCheckBox()
+            self.editor = Check()
             self.editor.clicked.connect(self._set)
         elif parameter.kind == "choice":
             self.editor = Choice(name, self._set)
@@ -56,7 +56,7 @@ class Field:
         parameter, editor = self._parameter, self.editor
         value = self._choices.value(self._kind, parameter.name)
         known = self._choices.known(self._kind, parameter.name)
-        if isinstance(editor, QCheckBox):
+        if isinstance(editor, Check):
             editor.setChecked(
                 bool(next((v for v in (value, known, parameter.default) if v is not None), False))
             )
@@ -72,6 +72,8 @@ class Field:
         self.unit.setText(unit or "")
         self.unit.setVisible(bool(unit))
         if self.slider and self._dial:
+            # One slider cannot stand for a width on each axis.
+            self.slider.setEnabled(value is None or self._dial.place(value) is not None)
             places = map(self._dial.place, (value, known, parameter.default))
             self.slider.place(next((place for place in places if place is not None), 0))
 

@@ -77,7 +77,7 @@ class Gestures:
         self._canvas.zoom(1.25 ** (event.angleDelta().y() / 120), event.position())
 
     def key(self, event: QKeyEvent) -> bool:
-        """Arrows pan. With Shift they move the preview, with Ctrl the profile, with Alt the wipe."""
+        """Arrows pan. Shift moves the preview instead, Ctrl the profile, and Alt the wipe."""
         if (arrow := _ARROWS.get(event.key())) is None:
             return False
         centre, zoom = self._canvas.camera

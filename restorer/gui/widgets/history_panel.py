@@ -3,14 +3,13 @@
 from functools import partial
 
 from PyQt6.QtCore import QSignalBlocker, Qt
-from PyQt6.QtWidgets import QFormLayout, QListWidget, QMenu, QPushButton, QToolButton, QWidget
+from PyQt6.QtWidgets import QFormLayout, QListWidget, QMenu, QPushButton, QWidget
 
 from restorer.gui.state import wording
 from restorer.gui.state.history import alternatives
 from restorer.gui.state.session import Session
 
-from .icons import icon
-from .parts import STRETCH, column, holding, label, present, row, scrolling, tip
+from .parts import STRETCH, closer, column, holding, label, padded, present, row, scrolling, tip
 
 
 class HistoryPanel(QWidget):
@@ -27,15 +26,11 @@ class HistoryPanel(QWidget):
         self.menu.aboutToShow.connect(self._fill_menu)
         self.compare = QPushButton("Compare with")
         self.compare.setMenu(self.menu)
-        self.remove = QToolButton()
-        self.remove.setIcon(icon("close"))
-        self.remove.setToolTip("Remove this run")
-        self.remove.setAccessibleName("Remove this run")
-        self.remove.clicked.connect(
-            lambda: session.history.remove(present(session.history.current))
+        self.remove = closer(
+            "Remove this run", lambda: session.history.remove(present(session.history.current))
         )
         buttons = row(self.compare, self.remove, grow=self.compare)
-        self.setLayout(column(self.list, buttons, margin=10, grow=self.list))
+        self.setLayout(padded(column(self.list, buttons, grow=self.list)))
         session.history.changed.connect(self._refresh)
         session.choices.learned.connect(self._refresh)
         self._refresh()
@@ -43,13 +38,16 @@ class HistoryPanel(QWidget):
     def _refresh(self) -> None:
         history = self._session.history
         with QSignalBlocker(self.list):
-            self.list.clear()
-            for at, run in enumerate(history.runs):
-                self.list.addItem(f"{run.label}\n{run.facts}")
-                help = f"{run.label}. Click to go back to this run and its settings."
-                present(self.list.item(at)).setToolTip(tip(help))
-                if run is history.current:
-                    self.list.setCurrentRow(at)
+            # Items are kept, as one of them may be in the middle of a click.
+            texts = [f"{run.label}\n{run.facts}" for run in history.runs] or ["No runs yet"]
+            while self.list.count() > len(texts):
+                self.list.takeItem(0)
+            self.list.addItems([""] * (len(texts) - self.list.count()))
+            for at, text in enumerate(texts):
+                present(self.list.item(at)).setText(text)
+                present(self.list.item(at)).setToolTip(tip(text))
+            self.list.setEnabled(bool(history.runs))
+            self.list.setCurrentRow(history.runs.index(history.current) if history.current else -1)
         ready = bool(history.current and history.current.result)
         self.compare.setEnabled(ready)
         self.menu.setEnabled(ready)
@@ -82,9 +80,7 @@ class RegionPanel(QWidget):
         self.table = QFormLayout()
         self.table.setVerticalSpacing(3)
         self.note = label(role="muted", wrap=True)
-        self.setLayout(
-            column(scrolling(holding(column(self.table, self.note, STRETCH, margin=10))))
-        )
+        self.setLayout(column(scrolling(holding(padded(column(self.table, self.note, STRETCH))))))
         session.selection.measured.connect(self._refresh)
         self._refresh()
 

@@ -261,9 +261,8 @@ class Menus:
         self.export.addAction(
             "The views, as seen…", partial(window.filing.export_views, window.viewer)
         )
-        charts = {
-            "signal": chart for chart in window.viewer.charts[:1] if chart in window.viewer.panes
-        }
+        signals = [chart for chart in window.viewer.charts if chart in window.viewer.panes]
+        charts = {"signal": signals[-1]} if signals else {}
         for name, chart in (
             charts | {"profile": window.plots.profile} | window.plots.curves
         ).items():

@@ -2,13 +2,12 @@
 
 from PyQt6.QtCore import Qt, QTimer
 from PyQt6.QtGui import QGuiApplication
-from PyQt6.QtWidgets import QFrame, QProgressBar, QToolButton, QWidget
+from PyQt6.QtWidgets import QFrame, QProgressBar, QWidget
 
 from restorer.gui.state.messages import Message
 from restorer.gui.state.session import Session
 
-from .icons import icon
-from .parts import Line, button, column, label, present, row, set_role
+from .parts import Line, button, closer, column, label, present, row, set_role
 
 _MILLISECONDS_OF_A_NOTE = 8000
 _LONGEST_SHOWN = 700
@@ -24,10 +23,7 @@ class Banner(QFrame):
         self.text.setMinimumWidth(100)
         self.text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.details = button("Copy details", self._copy, help="For whoever has to mend the code")
-        close = QToolButton()
-        close.setIcon(icon("close"))
-        close.setAccessibleName("Close the message")
-        close.clicked.connect(lambda: self.say(None))
+        close = closer("Close the message", lambda: self.say(None))
         layout = row(self.text, self.details, close, grow=self.text)
         layout.setContentsMargins(10, 6, 6, 6)
         self.setLayout(layout)

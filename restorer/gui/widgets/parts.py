@@ -2,12 +2,13 @@
 
 import html
 from collections.abc import Callable, Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
-from PyQt6.QtCore import QSignalBlocker, Qt
-from PyQt6.QtGui import QPainter, QPaintEvent, QWheelEvent
+from PyQt6.QtCore import QRect, QSignalBlocker, Qt
+from PyQt6.QtGui import QIcon, QPainter, QPaintEvent, QWheelEvent
 from PyQt6.QtWidgets import (
     QBoxLayout,
+    QCheckBox,
     QComboBox,
     QFrame,
     QHBoxLayout,
@@ -17,9 +18,17 @@ from PyQt6.QtWidgets import (
     QScrollArea,
     QSizePolicy,
     QSlider,
+    QStyle,
+    QStyledItemDelegate,
+    QStyleOptionButton,
+    QStyleOptionComboBox,
+    QStylePainter,
+    QToolButton,
     QVBoxLayout,
     QWidget,
 )
+
+from .icons import icon
 
 T = TypeVar("T")
 Box = TypeVar("Box", bound=QBoxLayout)
@@ -63,6 +72,15 @@ def button(text: str, act: Callable[[], object], role: str = "", help: str = "")
     return made
 
 
+def closer(name: str, act: Callable[[], object]) -> QToolButton:
+    made = QToolButton()
+    made.setIcon(icon("close"))
+    made.setAccessibleName(name)
+    made.setToolTip(name)
+    made.clicked.connect(lambda: act())
+    return made
+
+
 def rule() -> QFrame:
     made = QFrame()
     made.setProperty("role", "rule")
@@ -88,6 +106,12 @@ def row(*parts: Part, margin: int = 0, spacing: int = 6, grow: Part = None) -> Q
 
 def column(*parts: Part, margin: int = 0, spacing: int = 6, grow: Part = None) -> QVBoxLayout:
     return _filled(QVBoxLayout(), parts, margin, spacing, grow)
+
+
+def padded(box: Box) -> Box:
+    """As the content of a dock, under its title."""
+    box.setContentsMargins(10, 2, 10, 10)
+    return box
 
 
 def holding(layout: QLayout) -> QWidget:
@@ -142,15 +166,16 @@ class Line(QLabel):
 class Choice(QComboBox):
     """Offers (value, label, tooltip), and tells `chosen` only what users pick."""
 
-    def __init__(self, name: str, chosen: Callable[[T], object]) -> None:
+    def __init__(self, name: str, chosen: Callable[[Any], object]) -> None:
         super().__init__()
         self.setAccessibleName(name)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setSizeAdjustPolicy(self.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.setMinimumContentsLength(5)
         self.setMaxVisibleItems(20)
+        self.setItemDelegate(QStyledItemDelegate(self))
         self._options: list[tuple[object, str, str]] = []
-        self.currentIndexChanged.connect(lambda at: chosen(self._options[at][0]))  # type: ignore[arg-type]
+        self.currentIndexChanged.connect(lambda at: chosen(self._options[at][0]))
 
     def offer(self, options: Sequence[tuple[object, str, str]], value: object) -> None:
         with QSignalBlocker(self):
@@ -171,9 +196,38 @@ class Choice(QComboBox):
     def pick(self, value: object) -> None:
         self.setCurrentIndex([option[0] for option in self._options].index(value))
 
+    def paintEvent(self, event: QPaintEvent | None) -> None:
+        # The style sheet can take an arrow only from a file, and cuts long text off hard.
+        option = QStyleOptionComboBox()
+        self.initStyleOption(option)
+        option.currentText = self.fontMetrics().elidedText(
+            option.currentText, Qt.TextElideMode.ElideRight, self.width() - 28
+        )
+        with QStylePainter(self) as painter:
+            painter.drawComplexControl(QStyle.ComplexControl.CC_ComboBox, option)
+            painter.drawControl(QStyle.ControlElement.CE_ComboBoxLabel, option)
+            mode = QIcon.Mode.Normal if self.isEnabled() else QIcon.Mode.Disabled
+            place = QRect(self.width() - 19, self.height() // 2 - 7, 14, 14)
+            icon("unfolded").paint(painter, place, mode=mode)
+
     def wheelEvent(self, event: QWheelEvent | None) -> None:
         # Scrolling a panel must not change what passes under the pointer.
         present(event).ignore()
+
+
+class Check(QCheckBox):
+    """With an outline, which the style's own box lacks on a dark ground."""
+
+    def paintEvent(self, event: QPaintEvent | None) -> None:
+        super().paintEvent(event)
+        option = QStyleOptionButton()
+        self.initStyleOption(option)
+        box = present(self.style()).subElementRect(
+            QStyle.SubElement.SE_CheckBoxIndicator, option, self
+        )
+        with QPainter(self) as painter:
+            painter.setPen(self.palette().placeholderText().color())
+            painter.drawRect(box.adjusted(0, 0, -1, -1))
 
 
 class Slider(QSlider):

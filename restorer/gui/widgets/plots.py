@@ -4,10 +4,11 @@ from PyQt6.QtCore import QTimer
 from PyQt6.QtGui import QShowEvent
 from PyQt6.QtWidgets import QWidget
 
+from restorer.gui.state.messages import figure
 from restorer.gui.state.session import Session
 
 from .chart import Chart
-from .parts import Choice, column, row
+from .parts import STRETCH, Choice, column, row
 
 # Plots cost more to draw than pictures, so while a run goes they take turns.
 _MILLISECONDS_BETWEEN_TURNS = 100
@@ -18,23 +19,27 @@ class Plots(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
-        self.profile = Chart("Profile")
-        self.curves = {name: Chart(title, log=name == "change") for name, title in _TITLES.items()}
+        self.profile = Chart("Profile", " px")
+        self.curves = {
+            name: Chart(title, " s", log=name == "change") for name, title in _TITLES.items()
+        }
         for name, help in {
-            "energy": "V at the current iterate, against steps",
-            "change": "How far the estimate moved since the last look, against steps",
-            "error": "The root mean square distance from the truth, against steps",
-            "psnr": "The peak signal-to-noise ratio in dB, against steps",
+            "energy": "V at the current iterate, against seconds",
+            "change": "How far the estimate moved since the last look, against seconds",
+            "error": "The root mean square distance from the truth, against seconds",
+            "psnr": "The peak signal-to-noise ratio in dB, against seconds",
         }.items():
             self.curves[name].setToolTip(help)
         self.profile.setToolTip(
             "The values along the blue line, against pixels from its filled end"
         )
         self.channel = Choice("The profile's channel", lambda c: session.view.go_to("C", c))
-        self.channel.setParent(self.profile)
-        self.channel.setMinimumContentsLength(2)
+        self.channel.setMinimumContentsLength(1)
+        self.channel.setStyleSheet("QComboBox { padding: 0 0 0 6px }")
+        corner = column(row(STRETCH, self.channel, margin=3), STRETCH)
+        self.profile.widget.setLayout(corner)
         charts = row(self.profile, *self.curves.values(), spacing=2)
-        for at, share in enumerate((9, 4, 4, 4, 4)):
+        for at, share in enumerate((10, 4, 4, 4, 4)):
             charts.setStretch(at, share)
         self.setLayout(column(charts))
         self._turn = 0
@@ -86,8 +91,6 @@ class Plots(QWidget):
         self._line = self._session.view.look.line
         self.profile.setVisible(bool(scene.profile))
         self.profile.present(scene.profile)
-        self.channel.adjustSize()
-        self.channel.move(self.profile.width() - self.channel.width() - 6, 2)
 
     def _draw_curve(self, name: str) -> None:
         runs = {
@@ -98,7 +101,7 @@ class Plots(QWidget):
         chart, title = self.curves[name], _TITLES[name]
         if traces and len(traces[-1].y):
             last = traces[-1].y[-1]
-            title += f"  {last:.2f} dB" if name == "psnr" else f"  {last:.4g}"
+            title += f"  {last:.2f} dB" if name == "psnr" else f"  {figure(float(f'{last:.3g}'))}"
         if title != chart.title or [len(t.x) for t in traces if len(t.x)] != [
             len(t.x) for t in chart.traces
         ]:

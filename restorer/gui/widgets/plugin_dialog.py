@@ -85,7 +85,7 @@ class PluginDialog(QDialog):
                 leaf.setToolTip(0, tip(entry.plugin.summary()))
                 if (kind, name) == chosen or (chosen not in names and (kind, name) == names[0]):
                     self.tree.setCurrentItem(leaf)
-        self.tree.scrollToItem(self.tree.currentItem())
+        self.tree.scrollToItem(self.tree.currentItem(), self.tree.ScrollHint.PositionAtCenter)
         failure = self._session.plugin_failure
         problems = dict.fromkeys([*([failure.text] if failure else []), *registry().problems])
         self.problems.setText("\n".join(problems))

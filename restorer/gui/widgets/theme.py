@@ -28,9 +28,9 @@ class Colours:
 
 
 def _roles(*colours: str) -> dict[str, str]:
-    return dict(
-        zip(("data", "estimate", "truth", "other", "iterate", "preview"), colours, strict=True)
-    )
+    roles = "data", "estimate", "truth", "other", "iterate", "preview"
+    named = dict(zip(roles, colours, strict=True))
+    return named | {"std": named["other"], "residual": named["data"]}
 
 
 THEMES = {
@@ -44,7 +44,7 @@ THEMES = {
         window="#f2f3f6", field="#ffffff", button="#fbfbfd", hover="#e1e5ec", border="#c9ced8",
         text="#1c2029", muted="#5d6676", accent="#1766d4", on_accent="#ffffff", canvas="#d9dce2",
         good="#17803f", warning="#9a6200", error="#bf2a1e",
-        curves=_roles("#9aa1ae", "#1766d4", "#1c9a50", "#dd6a12", "#8a4bd0", "#b98400"),
+        curves=_roles("#8a92a1", "#1766d4", "#1c9a50", "#dd6a12", "#8a4bd0", "#b98400"),
     ),
 }  # fmt: skip
 
@@ -76,26 +76,32 @@ QLineEdit {{ background: {field}; border: 1px solid {border}; border-radius: 4px
     placeholder-text-color: {muted}; }}
 QLineEdit:focus {{ border-color: {accent}; }}
 QLineEdit[role="wrong"] {{ border-color: {error}; }}
+QComboBox {{ background: {button}; border: 1px solid {border}; border-radius: 4px;
+    padding: 3px 0 3px 7px; combobox-popup: 0; }}
+QComboBox:hover {{ background: {hover}; }}
+QComboBox:focus {{ border-color: {accent}; }}
+QComboBox:disabled {{ background: {window}; }}
+QComboBox::drop-down {{ border: 0; width: 18px; }}
+QComboBox QAbstractItemView {{ background: {field}; border: 1px solid {border}; outline: 0; }}
+QComboBox QAbstractItemView::item {{ padding: 4px; }}
+QComboBox QAbstractItemView::item:selected {{ background: {accent}; color: {on_accent}; }}
 QSlider {{ min-height: 18px; }}
 QSlider::groove:horizontal {{ height: 4px; background: {border}; border-radius: 2px; }}
 QSlider::handle:horizontal {{ width: 12px; margin: -5px 0; border-radius: 7px;
     background: {accent}; border: 1px solid {accent}; }}
 QSlider::handle:horizontal:focus {{ border-color: {text}; }}
+QSlider::handle:horizontal:disabled {{ background: {border}; border-color: {border}; }}
 QProgressBar {{ background: {border}; border: 0; border-radius: 3px; max-height: 6px; }}
 QProgressBar::chunk {{ background: {accent}; border-radius: 3px; }}
-QScrollBar:vertical {{ background: none; width: 9px; margin: 2px; }}
+QScrollBar:vertical {{ background: {window}; border: 0; width: 9px; margin: 2px; }}
 QScrollBar::handle:vertical {{ background: {hover}; border-radius: 2px; min-height: 30px; }}
-QScrollBar::add-line:vertical, QScrollBar::sub-line:vertical {{ height: 0; }}
+QScrollBar::add-line:vertical, QScrollBar::sub-line:vertical {{ height: 0; border: 0; }}
 QScrollBar::add-page:vertical, QScrollBar::sub-page:vertical {{ background: none; }}
-QDockWidget {{ color: {muted}; titlebar-close-icon: none; }}
-QDockWidget::title {{ background: {window}; padding: 6px 10px 2px; }}
 QListWidget, QTreeWidget, QPlainTextEdit, QTextBrowser {{ background: {field};
     border: 1px solid {border}; border-radius: 5px; }}
 QListWidget:focus, QTreeWidget:focus {{ border-color: {accent}; }}
 QListWidget::item {{ padding: 3px; }}
 QListWidget::item:selected, QTreeWidget::item:selected {{ background: {hover}; color: {text}; }}
-QMenu {{ background: {window}; border: 1px solid {border}; }}
-QMenu::item:selected {{ background: {accent}; color: {on_accent}; }}
 QStatusBar {{ border-top: 1px solid {border}; }}
 QStatusBar::item {{ border: 0; }}
 QToolTip {{ background: {field}; color: {text}; border: 1px solid {border}; padding: 4px; }}

@@ -8,7 +8,7 @@ from PyQt6.QtCore import QSignalBlocker, pyqtSignal
 from PyQt6.QtGui import QColor, QResizeEvent
 from PyQt6.QtWidgets import QGridLayout, QLabel, QWidget
 
-from restorer.gui.state.frames import Plane, Trace
+from restorer.gui.state.frames import Trace
 from restorer.gui.state.scene import Item
 from restorer.gui.state.session import Session
 
@@ -127,11 +127,10 @@ class Viewer(QWidget):
 
     def _draw(self) -> None:
         scene, panes = self._session.scene, list[Canvas | SignalView]()
-        pictures = any(isinstance(item.content, Plane) for pane in scene.panes for item in pane)
         for at, items in enumerate(scene.panes):
             previewed = at == scene.preview_pane
             traces = [item.content for item in items if isinstance(item.content, Trace)]
-            if traces or not (pictures or (scene.document and not scene.document.is_signal)):
+            if traces or not scene.has_pictures:
                 chart = self._chart(sum(isinstance(pane, Chart) for pane in panes))
                 if previewed and isinstance(scene.preview, Trace):
                     traces.append(scene.preview)

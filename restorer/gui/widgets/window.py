@@ -20,7 +20,7 @@ from .history_panel import HistoryPanel, RegionPanel
 from .icons import application_icon
 from .menus import Menus
 from .notices import Banner, RunBar
-from .parts import Line, column, holding, label, present
+from .parts import STRETCH, Line, closer, column, holding, label, present, row
 from .plots import Plots
 from .plugin_dialog import PluginDialog
 from .settings import FORMAT_VERSION, remember_file, settings
@@ -40,7 +40,8 @@ class Window(QMainWindow):
         self.setAcceptDrops(True)
         self.session = session = Session()
         self.filing = Filing(self, session)
-        self._may_close = self._working = False
+        self._may_close = self._closing = self._working = False
+        self._display_set_aside = False
         self._pointer: tuple[float, float] | None = None
 
         self.start = StartPage(self.filing.choose, self.filing.open, self.filing.open_sample)
@@ -68,6 +69,7 @@ class Window(QMainWindow):
             }.items()
         }
         self.setCorner(Qt.Corner.BottomLeftCorner, Area.LeftDockWidgetArea)
+        self.setCorner(Qt.Corner.BottomRightCorner, Area.RightDockWidgetArea)
         self.menus = Menus(self)
         self.addToolBar(self.menus.toolbar)
         self.menus.toolbar.hide()
@@ -82,10 +84,11 @@ class Window(QMainWindow):
         session.said.connect(self.banner.say)
         session.opened.connect(self._begin)
         session.history.changed.connect(
-            lambda: self.setWindowModified(session.history.unsaved and self._working)
+            lambda: self.setWindowModified(bool(session.history.unsaved) and self._working)
         )
         session.tasks.changed.connect(self._read_out)
         session.drawn.connect(self._read_out)
+        session.drawn.connect(lambda: self._offer_display(session.scene.has_pictures))
         self.viewer.hovered.connect(self._hover)
         if not self.restoreGeometry(settings().value("geometry", QByteArray(), QByteArray)):
             screen = present(self.screen()).availableSize()
@@ -115,7 +118,7 @@ class Window(QMainWindow):
         )
         self.resizeDocks(sides, [35 * letter, 29 * letter], Qt.Orientation.Horizontal)
         self.resizeDocks([docks["Plots"]], [self.height() * 23 // 100], Qt.Orientation.Vertical)
-        self.resizeDocks(column, [200, 200, 120], Qt.Orientation.Vertical)
+        self.resizeDocks(column, [190, 240, 240], Qt.Orientation.Vertical)
 
     def simulate(self) -> None:
         SimulateDialog(self, self.session, self.filing.when_safe).open()
@@ -159,24 +162,34 @@ class Window(QMainWindow):
             event.ignore()
             stopping = "A folder is still being restored. The files that are done are saved."
             if not session.folder_job.running or ask.question(self, stopping, "Stop and quit"):
+                self._closing = True
                 self.filing.when_safe(self._allow_closing)
+                self._closing = False
             if not self._may_close:
                 return
         event.accept()
         settings().setValue("geometry", self.saveGeometry())
         if self._working:
+            self._offer_display(True)
             settings().setValue("docks", self.saveState(FORMAT_VERSION))
         session.close()
 
     def _allow_closing(self) -> None:
         """At once, within `closeEvent`, or later, when the result has been saved."""
         self._may_close = True
-        self.close()
+        if not self._closing:
+            self.close()
 
     def _dock(self, title: str, panel: QWidget) -> QDockWidget:
         dock = QDockWidget(title, self)
         dock.setObjectName(title.lower())
         dock.setWidget(panel)
+        close = closer(f"Close {title}. The View menu brings it back.", dock.close)
+        close.setIconSize(QSize(11, 11))
+        close.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        heading = row(label(title, "muted"), STRETCH, close)
+        heading.setContentsMargins(10, 3, 5, 2)
+        dock.setTitleBarWidget(holding(heading))
         dock.hide()
         self.addDockWidget(Area.RightDockWidgetArea, dock)
         return dock
@@ -200,6 +213,13 @@ class Window(QMainWindow):
             )
             self.session.view.show_line(not self.docks["Plots"].isHidden())
         self.controls.simple.restore.setFocus()
+
+    def _offer_display(self, pictures: bool) -> None:
+        """Signals have no levels or colour map."""
+        dock = self.docks["Display"]
+        if pictures == self._display_set_aside and (pictures or not dock.isHidden()):
+            self._display_set_aside = not pictures
+            dock.setVisible(pictures)
 
     def _hover(self, point: tuple[float, float] | None) -> None:
         self._pointer = point
