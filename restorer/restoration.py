@@ -45,7 +45,8 @@ class Restoration:
         self._began = time.perf_counter()
         recipe, threads, budget = with_preset(recipe), thread_count(threads), Budget.of(memory)
         self.shelf = shelf = shelf or Shelf(budget.for_results)
-        layout = shelf.layout = shelf.layout or layout_for(parts, recipe, budget)
+        layout, bound = (shelf.layout, None) if shelf.layout else layout_for(parts, recipe, budget)
+        shelf.layout = layout
         truth = None if truth is None else opened(truth).data
         self.plan = Plan(parts, recipe, layout, threads, truth, named_masks(regions))
         if shared:
@@ -59,7 +60,7 @@ class Restoration:
         self._first: Run | None = None
         # Bound now, so that a wrong call fails where it is made.
         if self.plan.choices_for(0) is None and 0 not in shelf.pieces:
-            self._first = self.plan.run(0, None, keep_draws=self._keep_draws)
+            self._first = self.plan.run(0, None, keep_draws=self._keep_draws, measurement=bound)
         elif layout.surveyed:
             self.plan.check_shapes()
 
@@ -167,4 +168,5 @@ class Restoration:
             _array=stock.array,
             _error=stock.present_scores,
             _result=stock.result,
+            pictured=phase != "tuning" or (view is not None and view.x is not None),
         )

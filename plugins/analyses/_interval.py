@@ -25,6 +25,11 @@ class Split(NamedTuple):
     kept: int
 
 
+def reach(family: str, levels: int) -> int:
+    """How far apart two samples can be that share a coefficient."""
+    return (len(_bank(family).low) - 1) * ((1 << levels) - 1)
+
+
 class _Bank(NamedTuple):
     low: restorer.Array
     high: restorer.Array

@@ -52,7 +52,7 @@ class Wavelet(restorer.Analysis):
         return [cls(), cls(frame="orthonormal"), cls("haar", "orthonormal", growth=0.7)]
 
     def bind(self, grid: restorer.Grid) -> restorer.Transform:
-        from ._interval import splits
+        from ._interval import reach, splits
 
         shifts = 2 if self.frame == "undecimated" else 1
         most = _MOST_LEVELS[max(sum(n > 1 for n in grid.shape), 1)]
@@ -61,16 +61,17 @@ class Wavelet(restorer.Analysis):
             for n in grid.shape
         ]
         levels = list(zip_longest(*axes))
+        far = tuple(reach(self.family, len(axis)) for axis in axes)
         growths = [self.growth**number for number in range(len(levels))]
         if shifts == 1 or not levels:
             return restorer.Transform(
-                _Details(grid, levels, growths, apart=False), orthonormal=self.growth == 1
+                _Details(grid, levels, growths, far, apart=False), orthonormal=self.growth == 1
             )
         # The map itself is a tight frame, which is what lets all levels converge equally fast.
         halvings = accumulate(sum(split is not None for split in level) for level in levels)
         copies = [2.0**count for count in halvings]
         return restorer.Transform(
-            _Details(grid, levels, [1.0] * len(levels), apart=True),
+            _Details(grid, levels, [1.0] * len(levels), far, apart=True),
             groups=np.arange(len(levels) * grid.channels).reshape(len(levels), -1).tolist(),
             gains=[growth * math.sqrt(n) for growth, n in zip(growths, copies, strict=True)],
             shares=[1 / n for n in copies],
@@ -91,10 +92,11 @@ class _Details(restorer.LinearMap):
         grid: restorer.Grid,
         levels: "Sequence[Sequence[Split | None]]",
         weights: Sequence[float],
+        reach: tuple[int, ...],
         *,
         apart: bool,
     ) -> None:
-        super().__init__(grid.shape, grid.channels)
+        super().__init__(grid.shape, grid.channels, reach=reach)
         self.norm = max(weights, default=1.0)
         self._levels: list[_Level] = []
         self._weights = weights

@@ -9,27 +9,28 @@ import numpy as np
 from restorer.inputs import Parts
 from restorer.model.arrays import Shape
 from restorer.model.errors import InputError
+from restorer.model.problem import Measurement
 from restorer.model.recipe import Recipe
 
 from .budget import OVERHEAD, Budget
 from .demand import LEAST_FOR_A_VALUE, Demand
-from .layout import Layout
+from .layout import GRAIN, Layout
 from .part import LARGE, Part
 
-# No model needs more for each value, so a picture that fits at this rate is not examined.
-_MOST_FOR_A_VALUE = 2000
+# No model needs more for each value, so a picture that is small at this rate is not examined.
+_MOST_FOR_A_VALUE, _UNEXAMINED = 2000, 100_000_000
 # With no stated budget, work is tiled from here on, so that what else the machine is doing does
 # not change the tiles, and with them the bits.
 _USUAL = 2_000_000_000
 # Smaller tiles stay in the processor's cache, and are preferred while their margins cost little.
 _QUICK_VALUES = 1_300_000
 _CHEAP_EFFORT = 1.35
-_SHORTEST_SIDE = 8
 # Formats that are decoded and encoded whole take so many times the picture's size.
 _READ_IN_PIECES, _COPIES_TO_ENCODE = (None, "tif", "npy", "fits"), 4
 
 
-def layout_for(parts: Parts, recipe: Recipe, budget: Budget) -> Layout:
+def layout_for(parts: Parts, recipe: Recipe, budget: Budget) -> tuple[Layout, Measurement | None]:
+    """With the first part's measurement, if all of it had to be bound to find out."""
     assert recipe.operator is not None
     scan, first = parts.scan, Part(parts, 0, recipe.operator)
     shape, size = first.grid.shape, first.grid.size
@@ -42,9 +43,11 @@ def layout_for(parts: Parts, recipe: Recipe, budget: Budget) -> Layout:
         waiting = min(results, budget.for_results) if pieces * len(parts.indices) > 1 else 0
         return max(fixed + work + waiting, OVERHEAD + _COPIES_TO_ENCODE * held)
 
-    roomy = total(size * _MOST_FOR_A_VALUE, 1)
-    if size <= LARGE and sides in (None, shape) and roomy <= min(budget.size, _USUAL // 4):
-        return Layout.whole(shape, roomy)
+    whole = first.survey() if size <= LARGE else None
+    if whole is not None and sides in (None, shape):
+        roomy = total(max(size, whole.unknown.size) * _MOST_FOR_A_VALUE, 1)
+        if roomy <= min(budget.size, OVERHEAD + _UNEXAMINED):
+            return Layout.whole(shape, roomy), whole
 
     def refuse(work: int, pieces: int, why: str) -> InputError:
         # A larger budget keeps more results in memory, too.
@@ -55,7 +58,7 @@ def layout_for(parts: Parts, recipe: Recipe, budget: Budget) -> Layout:
         others = (Part(parts, n, recipe.operator) for n in range(1, first.grid.channel_count))
         demands, work = [], 0
         for part in (first, *others):
-            survey = part.survey()
+            survey = whole if part is first and whole is not None else part.survey()
             demands.append(Demand.of(survey, recipe))
             if survey.grid.shape == shape:
                 work = max(work, demands[-1].of_whole(survey))
@@ -78,7 +81,7 @@ def layout_for(parts: Parts, recipe: Recipe, budget: Budget) -> Layout:
             raise refuse(work, 1, f"It cannot be cut into tiles: {obstacle}.")
         if sides not in (None, shape):
             raise InputError(f"tile is given, but this cannot be cut into tiles: {obstacle}")
-        return Layout.whole(shape, total(work, 1))
+        return Layout.whole(shape, total(work, 1)), whole
 
     def work_of(layout: Layout) -> int:
         return max(max(d.of_window(layout.largest), d.tuning) for d in demands)
@@ -97,7 +100,7 @@ def layout_for(parts: Parts, recipe: Recipe, budget: Budget) -> Layout:
     if need(layout) > budget.size:
         which = "the recipe's" if sides else "the smallest"
         raise refuse(work_of(layout), layout.count, f"That is with {which} tiles.")
-    return replace(layout, surveyed=size > LARGE or layout.count > 1, need=need(layout))
+    return replace(layout, surveyed=size > LARGE or layout.count > 1, need=need(layout)), whole
 
 
 def _asked_sides(recipe: Recipe, shape: Shape) -> Shape | None:
@@ -105,10 +108,9 @@ def _asked_sides(recipe: Recipe, shape: Shape) -> Shape | None:
         return None
     if len(recipe.tile) not in (1, len(shape)):
         raise InputError(f"tile has {len(recipe.tile)} sides, for {len(shape)} axes")
-    sides = np.minimum(np.ceil(recipe.tile), shape).astype(int)
-    if np.any(sides < np.minimum(shape, _SHORTEST_SIDE)):
-        raise InputError(f"a tile's sides must be at least {_SHORTEST_SIDE} pixels")
-    return tuple(sides.tolist())
+    grain = GRAIN[len(shape)]
+    sides = np.minimum(np.ceil(np.divide(recipe.tile, grain)) * grain, shape)
+    return tuple(sides.astype(int).tolist())
 
 
 def _next(layout: Layout) -> Layout | None:

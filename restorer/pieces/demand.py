@@ -19,7 +19,8 @@ from .layout import GRAIN, lengths
 # Bytes for each value of the unknown and for each coefficient, as a share above the peaks that
 # `benchmarks/batch.py memory` finds. Maps that are not fused need arrays between their stages.
 LEAST_FOR_A_VALUE = 72
-_FOR_AN_UNFUSED_OPERATOR = 28
+_FOR_AN_UNFUSED_OPERATOR = 40
+_FOR_A_PILOT = 40
 _FOR_A_FILTER_BANK = 80
 _FOR_A_COEFFICIENT = 12
 _FOR_AN_UNFUSED_COEFFICIENT = 32
@@ -56,6 +57,7 @@ class Demand:
         each: float = LEAST_FOR_A_VALUE + _FOR_AN_UNFUSED_OPERATOR * (
             not isinstance(linear, Stencil)
         )
+        each += _FOR_A_PILOT * bool(recipe.sky or recipe.adaptation or noise.keeps_flux)
         if isinstance(prior, FilterBank):
             each += _FOR_A_FILTER_BANK
         else:
@@ -74,7 +76,7 @@ class Demand:
             obstacle = f"{(joint[0] if joint else analysis).name} acts on the whole picture at once"
         margins = (0,) * grid.ndim
         if obstacle is None and prior.reach is not None:
-            margins = _margins(survey, prior.reach)
+            margins = _margins(survey, prior.reach, recipe.sky or 0.0)
 
         per_datum = _COPIES_OF_A_DATUM * survey.data.itemsize
         # The search runs a problem and its disturbed twin. A guide needs a first estimate.
@@ -105,11 +107,18 @@ class Demand:
         return int(self.per_unknown * max(sizes) + self.per_datum * max(sizes))
 
 
-def _margins(survey: Measurement, prior_reach: Shape) -> Shape:
+def _margins(survey: Measurement, prior_reach: Shape, sky: float) -> Shape:
     """Beyond these, data no longer move the estimate by as much as the chain's own error."""
     ndim, grain = survey.grid.ndim, GRAIN[survey.grid.ndim]
     sides = zip(_widths(survey), prior_reach, survey.linear.zoom, strict=True)
-    wide = [4 * width + (3 * reach + _PULL[ndim]) / zoom for width, reach, zoom in sides]
+    wide = [
+        # The sky under a pixel is drawn from the data within a third more than its own width.
+        max(
+            4 * width + (min(3 * reach, reach + 16) + _PULL[ndim]) / zoom,
+            1.5 * sky * max(width, 1.5),
+        )
+        for width, reach, zoom in sides
+    ]
     return tuple(math.ceil(margin / grain) * grain for margin in wide)
 
 

@@ -10,7 +10,7 @@ from restorer.model.arrays import Shape
 
 Box = tuple[slice, ...]
 # Tiles start on multiples of this, by number of axes, so that wavelets meet the same grid.
-GRAIN = {1: 256, 2: 16, 3: 4}
+GRAIN = {1: 256, 2: 16, 3: 8}
 
 
 class Tile(NamedTuple):

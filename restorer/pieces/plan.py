@@ -81,13 +81,15 @@ class Plan:
         choices: Choices | None,
         regions: Mapping[str | int, Array] | None = None,
         keep_draws: bool = False,
+        measurement: Measurement | None = None,
     ) -> Run | None:
-        """None for a tile in which nothing was observed."""
+        """None for a tile in which nothing was observed. Give `measurement` if it is at hand."""
         position, tile = divmod(number, self.layout.count)
         recipe = self.recipe if choices is None else choices.recipe.replace(tile=self.recipe.tile)
         assert recipe.operator is not None
         if self.layout.count == 1:
-            measurement = self.parts.measurement(self.parts.indices[position], recipe.operator)
+            index = self.parts.indices[position]
+            measurement = measurement or self.parts.measurement(index, recipe.operator)
         else:
             part = self._part(position)
             data = part.values(self.layout.tile(tile).window)
