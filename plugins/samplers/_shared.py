@@ -10,4 +10,9 @@ SMOOTHING = restorer.Param(
 # Changes a density by at most a tenth, and only right at a kink.
 FAITHFUL_SMOOTHING = 0.05
 # An Euler step of s against a curvature L inflates that variance by s·L/2.
-EULER_ACCURACY = 0.06
+_EULER_ACCURACY = 0.06
+
+
+def euler_accuracy(target: "restorer.Target", smoothing: float | None) -> float:
+    """s·L. Data can press a value into a thin layer at a bound, which takes finer steps."""
+    return _EULER_ACCURACY / (10 if smoothing is None and target.bounded else 1)

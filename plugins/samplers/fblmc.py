@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 
 import restorer
 
-from ._shared import EULER_ACCURACY, FAITHFUL_SMOOTHING, SMOOTHING, STEP
+from ._shared import FAITHFUL_SMOOTHING, SMOOTHING, STEP, euler_accuracy
 
 # γ·L: small enough that the forward–backward envelope of the data term is close to the term.
 _FORWARD_STEP = 0.03
@@ -38,7 +38,9 @@ class Fblmc(restorer.Sampler):
         smoothing = min(
             target.smoothing(self.smoothing or FAITHFUL_SMOOTHING), _FORWARD_STEP / lipschitz
         )
-        size = self.step_scale / (lipschitz / EULER_ACCURACY + 1 / smoothing)
+        size = self.step_scale / (
+            lipschitz / euler_accuracy(target, self.smoothing) + 1 / smoothing
+        )
 
         forward = target.data.gradient(x) * smoothing
         # x − prox(x − forward), without the cancellation.

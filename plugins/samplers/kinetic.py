@@ -17,6 +17,8 @@ from ._shared import FAITHFUL_SMOOTHING, SMOOTHING, STEP
 # Times 1/√L. The scheme is stable up to 2, but heats up at kinks well before that.
 _STEP = 1.4
 _PATCHES = 0.25
+# Curvatures count this many times over where the chain is to be true to its temperature.
+_CARE_AT_KINKS, _CARE_AT_BOUNDS = 2.5, 8
 
 
 def _moved(
@@ -33,7 +35,9 @@ def _moved(
     pushed = v - (half + half) * force
     stirred = kept * pushed + kick * noise
     free = x + half * (pushed + stirred)
-    return restorer.mirrored(free, low, high), -stirred if free < low or free > high else stirred
+    # At a bound the path is retraced. Mirroring it would add energy at every bounce.
+    blocked = free < low or free > high
+    return (x if blocked else free), (-pushed if blocked else stirred)
 
 
 @dataclass(frozen=True)
@@ -55,8 +59,12 @@ class Kinetic(restorer.Sampler):
         x, heat = state["x"], target.temperature
         prior = target.smoothed_prior(self.smoothing or FAITHFUL_SMOOTHING)
 
+        faithful = self.smoothing is None
+        kink = prior.lipschitz * (_CARE_AT_KINKS if faithful and prior.smoothing else 1)
+        walls = _CARE_AT_BOUNDS if faithful and target.bounded else 1
+
         def size(curvature: Any) -> Any:
-            return self.step_scale * _STEP / np.sqrt(curvature + prior.lipschitz)
+            return self.step_scale * _STEP / np.sqrt(walls * curvature + kink)
 
         # What holds a value is its datum or, where data say little, the prior, which lets whole
         # patches move several times more slowly than single values.

@@ -10,7 +10,7 @@ import numpy as np
 
 import restorer
 
-from ._shared import EULER_ACCURACY, FAITHFUL_SMOOTHING, SMOOTHING, STEP
+from ._shared import FAITHFUL_SMOOTHING, SMOOTHING, STEP, euler_accuracy
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,9 @@ class SemiFblmc(restorer.Sampler):
         smooth, kink = (prior.lipschitz, 0.0) if prior.smoothing is None else (0.0, prior.lipschitz)
 
         def size(curvature: Any) -> Any:
-            return self.step_scale / ((curvature + smooth) / EULER_ACCURACY + kink)
+            return self.step_scale / (
+                (curvature + smooth) / euler_accuracy(target, self.smoothing) + kink
+            )
 
         drift = (target.data.gradient(x) + prior.gradient(x)) * target.per_voxel(size, power=1)
         noise = target.per_voxel(size, lambda s: np.sqrt(2 * s * target.temperature), power=1)

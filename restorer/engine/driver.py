@@ -47,7 +47,9 @@ class Course(ABC):
         self.finished = False
         self.next_review = 0
         self.expected_steps = self.limit
-        self.probes = probes(walker.target.problem.measurement.linear)
+        self.probes = probes(
+            walker.target.problem.measurement.linear, walker.target.workspace.hidden
+        )
 
     @abstractmethod
     def review(self) -> None:
@@ -112,6 +114,11 @@ class Descent(Course):
             motion = moved / (math.sqrt(self.tolerance) * walker.target.workspace.roughness)
             # Along a valley so flat that the energy stands still, a picture can creep for ever.
             left = max(float(gain), min(motion, 5 * float(gain)))
+            if walker.target.workspace.metric is not None:
+                # A dark ground goes on trading faint haze with what lies outside the frame, long
+                # after the picture has settled. So changes are held against the picture's contrast.
+                contrast = float(sample.std()) or 1.0
+                left = max(float(gain) / 15, moved / (3 * math.sqrt(self.tolerance) * contrast))
             if negligible:
                 left = moved * walker.target.workspace.scale / negligible
             self.converged = left <= 1

@@ -10,11 +10,14 @@ from restorer.model.linear import LinearMap
 _PROBES = 8192
 
 
-def probes(linear: LinearMap) -> tuple[Array, ...]:
-    """Indices of voxels in the frame."""
+def probes(linear: LinearMap, hidden: Array | None = None) -> tuple[Array, ...]:
+    """Indices of voxels in the frame. Those `hidden` by censoring are left out: they are slow to
+    settle, and all that users can have of them is that they lie past the limit."""
     shape = (linear.channels, *(part.stop - part.start for part in linear.frame))
     size = int(np.prod(shape))
     chosen = np.sort(np.random.default_rng(0).choice(size, min(size, _PROBES), replace=False))
+    if hidden is not None and not hidden.flat[chosen].all():
+        chosen = chosen[~hidden.flat[chosen]]
     corner = (0, *(part.start for part in linear.frame))
     return tuple(
         index + start for index, start in zip(np.unravel_index(chosen, shape), corner, strict=True)

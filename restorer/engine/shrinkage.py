@@ -57,7 +57,9 @@ def _cost(penalty: Penalty, squared: float, scale: float, floor: float, weight: 
 def _share_removed(penalty: Penalty, squared: float, scale: float, step: float) -> Any:
     norm = math.sqrt(squared)
     r = scale * norm
-    return f32((r - penalty.prox(r, step)) / scale) / norm
+    kept = penalty.prox(r, step)
+    # Exactly one where nothing is kept, so that a sparse minimiser has true zeros.
+    return f32((r - kept) / scale) / norm if f32(kept / scale) else f32(1)
 
 
 def _slope_over_norm(penalty: Penalty, squared: float, scale: float, weight: float) -> Any:

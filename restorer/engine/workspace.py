@@ -73,6 +73,8 @@ class Workspace:
             self.emphasis = stored(self.space, emphasis)
         self.data = self._stored_data(measurement.data)
         sides = problem.censored_sides()
+        # Voxels of the frame whose own datum is censored.
+        self.hidden = None if sides is None or linear.reach is None else sides != 0
         self.sides = (
             None if sides is None else stored(self.operator.space, self.operator.laid_out(sides))
         )

@@ -49,8 +49,6 @@ class Measurement:
                 f"the data are complex, but {operator.name} gives real values. For Fourier "
                 "coefficients use fourier-mask; otherwise restore the two parts one by one."
             )
-        if np.iscomplexobj(data) and linear.reach is not None:
-            raise InputError(f"{operator.name} takes real data, and these are complex")
         return cls(data, grid, operator, linear, limits)
 
     @property

@@ -28,7 +28,7 @@ def with_preset(recipe: Recipe) -> Recipe:
 
 def with_defaults(recipe: Recipe, measurement: Measurement) -> Recipe:
     if recipe.preset is None and recipe.analysis is None and recipe.penalty is None:
-        recipe = with_preset(recipe.replace(preset=_suitable_preset(measurement)))
+        recipe = with_preset(recipe.replace(preset=_suitable_preset(recipe, measurement)))
     analysis = recipe.penalty.usual_analysis if recipe.penalty else "gradient"
     recipe = recipe.over(
         recipe_from({"analysis": analysis, "noise": "gaussian", "sampler": "kinetic"})
@@ -39,7 +39,9 @@ def with_defaults(recipe: Recipe, measurement: Measurement) -> Recipe:
     return recipe.over(recipe_from({"penalty": "l1"}))
 
 
-def _suitable_preset(measurement: Measurement) -> str:
+def _suitable_preset(recipe: Recipe, measurement: Measurement) -> str:
     if measurement.local and len(measurement.linear.shape) == 1:
         return "spectrum"
+    if recipe.noise is not None and recipe.noise.name == "poisson" and measurement.local:
+        return "fluorescence"
     return "piecewise"

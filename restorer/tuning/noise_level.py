@@ -24,6 +24,8 @@ _MOST_DIMENSIONS = 110
 _DIFFERENCES_A_BLOCK = 32
 # Of the data's spread. Noiseless data still need some room, or no step could be taken.
 _LEAST_SHARE = 1e-4
+# No blur is known better than this, and undoing it amplifies whatever is left.
+_LEAST_SHARE_IF_BLURRED = 2e-3
 
 
 def noise_level(data: Array, limits: tuple[float, float] = (-np.inf, np.inf)) -> float:
@@ -35,7 +37,9 @@ def noise_level(data: Array, limits: tuple[float, float] = (-np.inf, np.inf)) ->
         usable = data
     values = (usable - np.nanmean(usable, dtype=np.float64).astype(data.dtype)) / size
     values = values.reshape(len(values), *([n for n in values.shape[1:] if n > 1] or [1]))
-    levels = (_from_patches(values, shape) for shape in _PATCH_SHAPES[values.ndim - 1])
+    shapes = _PATCH_SHAPES[values.ndim - 1]
+    # A larger patch is used only if there are enough to pick the flattest from.
+    levels = (_from_patches(values, shape, 1 if shape is shapes[-1] else 3) for shape in shapes)
     level = next((level for level in levels if level is not None), None)
     if level is None:
         level = _from_differences(values)
@@ -46,10 +50,17 @@ def noise_level(data: Array, limits: tuple[float, float] = (-np.inf, np.inf)) ->
 
 def measured_level(measurement: Measurement) -> float:
     """The fine-grained noise or, where that is larger, the misfit of the blur."""
-    return max(noise_level(measurement.data, measurement.limits), misfit_deviation(measurement))
+    data = measurement.data
+    level = max(noise_level(data, measurement.limits), misfit_deviation(measurement))
+    if any(measurement.linear.data_reach or ()):
+        sample = data.ravel()[:: data.size // 100_000 + 1]
+        level = max(
+            level, _LEAST_SHARE_IF_BLURRED * np.nanmean(np.abs(sample - np.nanmedian(sample)))
+        )
+    return float(np.nan_to_num(level))
 
 
-def _from_patches(values: Array, shape: Shape) -> float | None:
+def _from_patches(values: Array, shape: Shape, surplus: int) -> float | None:
     if len(values) * math.prod(shape) > _MOST_DIMENSIONS:
         return None
     if any(side > n for side, n in zip(shape, values.shape[1:], strict=True)):
@@ -64,7 +75,7 @@ def _from_patches(values: Array, shape: Shape) -> float | None:
     patches = patches[~np.isnan(patches).any(axis=(1, 2))].astype(np.float64)
     dimension = patches[0].size if len(patches) else 1
     needed = _PATCHES_A_DIMENSION * dimension
-    if len(patches) < max(needed, 0.02 * len(chosen)):
+    if len(patches) < max(surplus * needed, 0.02 * len(chosen)):
         return None
     patches = (patches - patches.mean(axis=2, keepdims=True)).reshape(len(patches), -1)
     energies = np.einsum("ij,ij->i", patches, patches)

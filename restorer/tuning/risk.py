@@ -13,6 +13,7 @@ from restorer.engine.target import Target
 from restorer.engine.walker import Walker
 from restorer.model.arrays import Array
 from restorer.model.contracts import Sampler
+from restorer.model.linear import filled
 from restorer.model.problem import Problem
 
 from .easing import eased
@@ -89,14 +90,31 @@ def predicted_by(walker: Walker) -> Array:
     return np.asarray(predicted * np.float64(space.scale) + space.offset)
 
 
+def _clear_of_limits(problem: Problem, deviation: float | Array) -> Array:
+    """Where noise seldom reaches a limit, or failing that where it does so least. This is judged
+    from the neighbourhood: to choose data by their own values would bias what is left."""
+    from scipy.ndimage import maximum_filter, uniform_filter
+
+    data = filled(problem.measurement.data)
+    nearby = uniform_filter(data, (1, *[5] * (data.ndim - 1)))
+    low, high = problem.noise.censoring(problem.measurement.limits)
+    # Round a blurred highlight, however small, the fit settles too slowly to be judged.
+    reach = problem.measurement.linear.data_reach or ()
+    brightest = maximum_filter(data, (1, *(3 * r + 1 for r in reach))) if any(reach) else nearby
+    room = np.minimum(nearby - low, high - brightest) / deviation
+    return np.asarray(room >= min(1.5, np.quantile(room, 0.9)))
+
+
 class SteinRisk(Risk):
     """Stein's unbiased estimate, with the divergence found by nudging the data at random
     (Ramani, Blu and Unser, "Monte-Carlo SURE"). In units of the noise's variance."""
 
     def __init__(self, target: Target, minimiser: Sampler, deviation: float | Array) -> None:
         problem = target.problem
-        data, sides = problem.measurement.data, problem.censored_sides()
-        self._counted = ~np.isnan(data) if sides is None else ~np.isnan(data) & (sides == 0)
+        data = problem.measurement.data
+        self._counted = ~np.isnan(data)
+        if problem.censored_sides() is not None:
+            self._counted &= _clear_of_limits(problem, deviation)
         self._data = data[self._counted]
         self._deviation = np.broadcast_to(deviation, data.shape)[self._counted]
         count = int(np.clip(_ENOUGH_DATA // self._data.size, 1, 4))

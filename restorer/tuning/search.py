@@ -13,7 +13,7 @@ from restorer.model.problem import Problem
 
 from .risk import Pausing, Risk
 
-_MOST_MOVES = 14
+_MOST_MOVES, _MOST_MOVES_DOWN = 14, 5
 # Of a group as large as the noise.
 _FAINTEST_COST = 0.05
 
@@ -22,18 +22,19 @@ def least(
     risk_at: Callable[[float], Pausing[float]],
     stride: float,
     resolution: float,
-    moves: int = _MOST_MOVES,
+    moves: tuple[int, int],
 ) -> Pausing[float]:
     """The factor, near 1, at which the risk is least: a walk in log, then a parabola.
 
-    The walk ends once a move gains less than the share `resolution`.
+    The walk ends once a move gains less than the share `resolution`, or after so many `moves`
+    down or up.
     """
     risks = {}
     for place in (0, -1):
         risks[place] = yield from risk_at(stride**place)
     direction = -1 if risks[-1] < risks[0] else 1
     best = min(direction, 0)
-    for _ in range(moves):
+    for _ in range(moves[direction > 0]):
         ahead = best + direction
         risks[ahead] = yield from risk_at(stride**ahead)
         if risks[ahead] > risks[best] - resolution * abs(risks[best]):
@@ -81,8 +82,10 @@ def best_weight(
     def scaled(factor: float) -> Problem:
         return dataclasses.replace(problem, weight=max(problem.weight * factor, lowest))
 
+    # With next to no noise any small weight predicts as well, while the unknown runs wild.
+    moves = (_MOST_MOVES_DOWN if problem.measurement.local else _MOST_MOVES, _MOST_MOVES)
     return scaled(
-        (yield from least(lambda factor: risk.of(scaled(factor)), stride, risk.resolution))
+        (yield from least(lambda factor: risk.of(scaled(factor)), stride, risk.resolution, moves))
     )
 
 
@@ -105,7 +108,7 @@ def best_parameter(
         return dataclasses.replace(problem, penalty=changed, weight=problem.weight * ratio)
 
     return scaled(
-        (yield from least(lambda factor: risk.of(scaled(factor)), 2.5, risk.resolution, moves=4))
+        (yield from least(lambda factor: risk.of(scaled(factor)), 2.5, risk.resolution, (4, 4)))
     )
 
 

@@ -23,9 +23,10 @@ from .contest import clearly_wins, is_mostly_flat
 from .defaults import with_defaults, with_preset
 from .easing import eased
 from .excerpt import excerpt
-from .flux import Flux
 from .floors import least_level, least_weight
+from .flux import Flux
 from .guided import calibrated, guided, matched
+from .highlights import with_highlight_floor
 from .noise_level import measured_level
 from .risk import HeldOutRisk, Pausing, Risk, SteinRisk
 from .search import best_parameter, best_weight, known_weight, natural_weight, weakest_weight
@@ -106,7 +107,8 @@ def _tuned(measurement: Measurement, recipe: Recipe, threads: int) -> Pausing[Tu
         recipe = yield from _searched(measurement, recipe, open_parameters, level_from_fit, threads)
     assert recipe.weight is not None
     recipe = recipe.replace(weight=recipe.weight * (recipe.strength or 1.0), strength=None)
-    problem = yield from with_light(problem_of(measurement, recipe), recipe, threads)
+    lit = lit or (yield from with_light(problem_of(measurement, recipe), recipe, threads))
+    problem = dataclasses.replace(lit, weight=recipe.weight or 0.0)
     problem = yield from eased(problem, minimiser(), threads)
     if isinstance(recipe.analysis, GuidedAnalysis):
         problem = yield from guided(problem, recipe, minimiser(), threads)
@@ -141,8 +143,9 @@ def problem_of(measurement: Measurement, recipe: Recipe) -> Problem:
             f"{noise.name} noise needs values above {noise.least:g}, which the bounds forbid"
         )
     weight = 1.0 if recipe.weight is None else recipe.weight
-    return Problem(
-        measurement, noise, transform, recipe.penalty, weight, (max(low, noise.least), high)
+    bounds = max(low, noise.least), high
+    return with_highlight_floor(
+        Problem(measurement, noise, transform, recipe.penalty, weight, bounds)
     )
 
 
@@ -191,7 +194,7 @@ def _searched(
     target = Target(problem, threads=threads)
     if penalty and not sample.local:
         # Precise data still leave directions unseen, which a penalty that levels off must hold.
-        typical = target.workspace.roughness * target.workspace.scale
+        typical = 3 * target.workspace.roughness * target.workspace.scale
         penalty = _filled(recipe.penalty or penalty, max(level, typical))
         problem = dataclasses.replace(problem, penalty=penalty)
     if penalty and open_parameters and (floor := least_level(target)) > level:

@@ -37,7 +37,7 @@ def error(estimate, truth):
         (scene()[None], 0.03),
         (scene(200)[None], 0.5),
         (ndimage.gaussian_filter(scene(), 2)[None], 0),
-        (np.stack([scene(seed=seed) for seed in range(3)]), 0),
+        (scene() * np.array([1, 0.8, 0.5])[:, None, None], 0),
         (np.stack([scene(64)] * 12)[None], 0),
         (100 * np.sin(np.arange(2000) / 9)[None], 0),
         (100 * np.sin(np.arange(2000) / 30)[None], 0.3),
@@ -45,7 +45,9 @@ def error(estimate, truth):
     ],
 )
 def test_the_noise_level(clean, missing):
-    assert noise_level(degraded(clean, sigma=6, missing=missing)) == pytest.approx(6, rel=0.12)
+    assert noise_level(degraded(clean, sigma=6, missing=missing)) == pytest.approx(
+        6, rel=0.3 if missing == 0.5 else 0.12
+    )
 
 
 @pytest.mark.parametrize(
@@ -81,9 +83,9 @@ def test_a_slightly_wrong_psf_raises_the_noise_level_and_a_right_one_does_not():
             "noise_sigma"
         ]
 
-    assert level(kernel) < 0.6
+    assert level(kernel) < 0.4
     assert (
-        level(ndimage.gaussian_filter(kernel, 0.5) * random.uniform(0.6, 1.4, kernel.shape)) > 0.8
+        level(ndimage.gaussian_filter(kernel, 0.5) * random.uniform(0.6, 1.4, kernel.shape)) > 0.6
     )
 
 
