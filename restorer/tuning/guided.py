@@ -13,12 +13,15 @@ from restorer.model.recipe import Recipe
 
 from .excerpt import excerpt
 from .risk import Pausing
+from .temperature import degradation
 
 # Steps to the first estimate, for each unit of √(the energy's stiffest over its softest curvature).
 _STEPS_A_ROOT = 3.2
 _FEWEST_STEPS_WITH_LOSS, _MOST_STEPS = 60, 400
 # Of the size of the errors: what is left to gain is then about a hundredth of a dB.
-_NEGLIGIBLE = 0.04
+_NEGLIGIBLE, _NEGLIGIBLE_WITH_LOSS = 0.1, 0.03
+# Measured so that 90% intervals hold the truth 90% of the time: benchmarks/photo.py.
+_CALIBRATION = {"noise": 1.0, "holes": 1.05, "blur": 1.25, "other": 1.2}
 _PIXEL_STEPS_BETWEEN_PAUSES = 2_000_000
 # Data more precise than this, relative to the prior, would only slow every sampler down.
 _MOST_PRECISION = 150.0
@@ -76,8 +79,16 @@ def guided(problem: Problem, recipe: Recipe, descent: Sampler, threads: int) -> 
     scale, offset = target.workspace.units
     estimate = walker.x.astype(problem.measurement.data.real.dtype) * scale + offset
     transform = recipe.analysis.rebind(problem.measurement.unknown, estimate, threads)
-    negligible = _NEGLIGIBLE * recipe.analysis.settings()["scale"]
+    share = _NEGLIGIBLE if target.data.complete else _NEGLIGIBLE_WITH_LOSS
+    negligible = share * recipe.analysis.settings()["scale"]
     return dataclasses.replace(problem, transform=transform, start=estimate, negligible=negligible)
+
+
+def calibrated(recipe: Recipe, problem: Problem) -> Recipe:
+    """With the calibration that goes with the default temperature, where that will be used."""
+    if recipe.temperature is not None or recipe.calibration is not None:
+        return recipe
+    return recipe.replace(calibration=_CALIBRATION[degradation(problem)])
 
 
 def _first_steps(target: Target) -> int:

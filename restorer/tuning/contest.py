@@ -1,0 +1,83 @@
+"""Whether a picture is a drawing, which total variation restores better than the learned prior.
+
+No simple statistic tells a drawing from a photograph of an empty sky, so both priors are tried.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from restorer.engine.driver import Descent
+from restorer.engine.target import Target
+from restorer.engine.walker import Walker
+from restorer.model.arrays import Array
+from restorer.model.contracts import Sampler
+from restorer.model.problem import Measurement, Problem
+
+from .risk import Pausing, predicted_by
+
+# Of the median slope over its root mean square. Pure noise has 0.83, and drawings have under 0.45.
+_MOSTLY_FLAT = 0.45
+_NUDGE = 0.15
+_HIDDEN = 0.1
+# The learned prior must lead by so many standard errors.
+_LEAD = 1.0
+_TOLERANCE, _MOST_STEPS = 3e-3, 300
+
+# Binds a complete recipe to data.
+Binder = Callable[[Measurement], Pausing[Problem]]
+
+
+def is_mostly_flat(problem: Problem) -> bool:
+    """Of the first estimate. This spares most photographs the contest."""
+    from scipy.ndimage import gaussian_filter
+
+    estimate = problem.measurement.linear.framed(problem.guess())
+    bands = max(estimate[0].size // 500_000, 1)
+    rows = np.arange(estimate.shape[1]) // 32 % bands == 0
+    picture = estimate[:, rows].mean(axis=0, dtype=np.float64)
+    picture = gaussian_filter(picture / (np.abs(picture).max() or 1.0), 1.0)
+    squares = np.diff(picture, axis=0)[:, 1:] ** 2 + np.diff(picture, axis=1)[1:] ** 2
+    return bool(np.median(squares) <= _MOSTLY_FLAT**2 * np.mean(squares))
+
+
+def clearly_wins(
+    first: Binder, second: Binder, sample: Problem, descent: Sampler, threads: int
+) -> Pausing[bool]:
+    """Whether the first prior predicts the sample's noiseless data better than the second."""
+    measurement, noise = sample.measurement, sample.noise
+    data, random = measurement.data, np.random.default_rng(0)
+    sides = sample.censored_sides()
+    counted = ~np.isnan(data) if sides is None else ~np.isnan(data) & (sides == 0)
+
+    def predictions(bind: Binder, variants: list[Array]) -> Pausing[list[Array]]:
+        found, steps = [], None
+        for variant in variants:
+            problem = yield from bind(measurement.with_data(variant.astype(data.dtype)))
+            # All take the first one's steps, so that they differ only through their data.
+            course = Descent(Walker(descent, Target(problem, threads=threads)), steps, _TOLERANCE)
+            course.limit = steps or _MOST_STEPS
+            yield from course.run()
+            steps = course.walker.step
+            found.append(predicted_by(course.walker))
+        return found
+
+    def stein_losses(bind: Binder) -> Pausing[Array]:
+        plain, nudged = yield from predictions(bind, [data, data + _NUDGE * signs * deviation])
+        response = signs * (nudged - plain) / (_NUDGE * deviation)
+        return np.asarray((((plain - data) / deviation) ** 2 + 2 * response)[counted])
+
+    def hidden_losses(bind: Binder) -> Pausing[Array]:
+        (fit,) = yield from predictions(bind, [np.where(hidden, np.nan, data)])
+        errors = np.abs(fit - noise.predictor(data))[hidden]
+        return np.asarray(errors if noise.heavy_tailed else (errors / np.mean(deviation)) ** 2)
+
+    deviation = np.sqrt(noise.variance(noise.predictor(np.nan_to_num(data))))
+    signs = random.choice([-1.0, 1.0], data.shape) * counted
+    hidden = counted & (random.random(data.shape) < _HIDDEN)
+    # Stein's estimate sees only the observed pixels, and needs additive noise.
+    additive = not noise.heavy_tailed and noise.predictor(data) is data
+    whole = measurement.local and np.isnan(data).mean() < 0.3
+    losses = stein_losses if additive and whole else hidden_losses
+    lead = -(yield from losses(first)) + (yield from losses(second))
+    return bool(lead.sum() > _LEAD * np.sqrt(np.sum(lead**2)))
