@@ -4,19 +4,22 @@ import threading
 from contextlib import closing
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from PyQt6.QtCore import QObject, pyqtSignal
 
-from restorer.batch import Outcome, Progress, Settings, run_batch
 from restorer.model.recipe import Recipe
 
-from .messages import Message
+from .messages import Message, without_flags
 from .tasks import Tasks
+
+if TYPE_CHECKING:
+    from restorer.batch import Outcome, Progress
 
 
 class FolderJob(QObject):
     changed = pyqtSignal()
-    _progressed = pyqtSignal(Progress)
+    _progressed = pyqtSignal(object)
 
     def __init__(self, tasks: Tasks) -> None:
         super().__init__()
@@ -39,7 +42,7 @@ class FolderJob(QObject):
     def line(self, index: int) -> str:
         outcome = self.outcomes[index]
         if outcome.status == "failed":
-            return f"✗  {outcome.error}"
+            return f"✗  {without_flags(outcome.error)}"
         doubt = "" if outcome.report.get("converged", True) else " (not converged)"
         return f"✓  {outcome.source.name}" + (
             " (already there)" if outcome.status == "skipped" else doubt
@@ -49,13 +52,15 @@ class FolderJob(QObject):
         self._stop.set()
 
     def _work(self, source: Path, target: Path, recipe: Recipe, overwrite: bool) -> None:
+        from restorer.batch import Settings, run_batch
+
         with closing(run_batch([source], target, recipe, Settings(overwrite=overwrite))) as batch:
             for progress in batch:
                 self._progressed.emit(progress)
                 if self._stop.is_set():
                     break
 
-    def _note(self, progress: Progress) -> None:
+    def _note(self, progress: "Progress") -> None:
         self.fraction = progress.fraction
         self.outcomes += [progress.outcome] if progress.outcome else []
         self.status = Message(

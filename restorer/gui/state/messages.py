@@ -9,6 +9,12 @@ from typing import Literal
 from restorer.model.errors import RestorerError
 from restorer.model.plugin import Plugin
 
+_ADVICE = {
+    "Use --overwrite to replace it": "Tick the box above to replace it",
+    "Allow more with --memory": "Close other programs, and try again",
+    "Save the recipe and use --recipe": "Save the recipe instead, and give it to --recipe",
+}
+
 
 @dataclass(frozen=True)
 class Message:
@@ -20,7 +26,7 @@ class Message:
 
 def explained(error: BaseException) -> Message:
     if isinstance(error, RestorerError):
-        return Message(sentence(str(error)))
+        return Message(sentence(without_flags(str(error))))
     if isinstance(error, MemoryError):
         return Message("There is not enough memory for this. Close other programs and try again.")
     details = "".join(traceback.format_exception(error))
@@ -34,6 +40,13 @@ def explained(error: BaseException) -> Message:
     if isinstance(error, OSError) and error.strerror:
         return Message(": ".join(str(part) for part in (error.filename, error.strerror) if part))
     return Message(f"Something went wrong. {cause}", "error", details)
+
+
+def without_flags(text: str) -> str:
+    """Advice that names an option of the command, as it applies in the window."""
+    for advice, ours in _ADVICE.items():
+        text = text.replace(advice, ours)
+    return text
 
 
 def sentence(text: str) -> str:

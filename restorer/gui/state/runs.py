@@ -40,6 +40,8 @@ class Run:
         self.compiling: str | None = None
         self.seconds = 0.0
         self.stopped = self.saved = False
+        # Whether a pause has taken effect.
+        self.resting = False
         self._going = threading.Event()
         self._going.set()
         self._points: list[tuple[float, ...]] = []
@@ -78,7 +80,9 @@ class Run:
                 mark = time.perf_counter()
                 self._note(snapshot)
                 if snapshot.phase != "done" and self.paused:
+                    self.resting = True
                     self._going.wait()
+                    self.resting = False
                     mark = time.perf_counter()
                 if self.stopped:
                     break

@@ -1,13 +1,13 @@
-"""What leaves the window: results, recipes and the numbers behind plots."""
+"""What leaves the window: results, recipes and the numbers behind plots.
+
+`restorer.batch` loads the compiler, so it is imported only where it is used.
+"""
 
 import csv
 import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from restorer.batch import write_result
-from restorer.batch.jobs import stem_of
-from restorer.batch.outputs import result_paths
 from restorer.files import atomic, output_suffix, suffix_of
 from restorer.model.recipe import Recipe
 from restorer.recipes import recipe_toml
@@ -18,7 +18,9 @@ from .runs import Run
 
 
 def stem_for(document: Document) -> str:
-    path = document.scan.path
+    from restorer.batch.jobs import stem_of
+
+    path = document.source or document.scan.path
     return stem_of(path) if path else re.sub(r"\W+", "_", document.name.lower()).strip("_")
 
 
@@ -46,10 +48,14 @@ class Destination:
         return None if suffix == output_suffix(self.run.document.scan) else suffix
 
     def existing(self) -> list[Path]:
+        from restorer.batch.outputs import result_paths
+
         paths = result_paths(self.run.document.scan, self.typed.with_name(self._stem), self._format)
         return [path for path in paths.values() if path.exists()]
 
     def write(self, overwrite: bool) -> tuple[Path, ...]:
+        from restorer.batch import write_result
+
         assert self.run.result is not None
         return write_result(
             self.run.result,
@@ -59,6 +65,12 @@ class Destination:
             format=self._format,
             overwrite=overwrite,
         )
+
+
+def command_for(recipe: Recipe, document: Document) -> str:
+    from restorer.batch import command_line
+
+    return command_line(recipe, [document.source or "INPUT"])
 
 
 def write_recipe(recipe: Recipe, path: Path) -> tuple[Path]:

@@ -4,6 +4,7 @@ import gc
 import time
 from collections.abc import Callable
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 
 from PyQt6.QtCore import QObject, QTimer, pyqtSignal
@@ -78,7 +79,8 @@ class Session(QObject):
         """Loads the compiler while users choose a file."""
 
         def load() -> None:
-            import restorer.restoration  # noqa: F401
+            for name in ("restorer.restoration", "restorer.batch"):
+                import_module(name)
 
             # Walking these many objects would stall the window at each full collection.
             gc.freeze()

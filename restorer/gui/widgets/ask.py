@@ -54,6 +54,11 @@ def file_to_save(
     return _chosen(dialog)
 
 
+def may_replace(parent: QWidget, paths: list[Path]) -> bool:
+    existing = ", ".join(path.name for path in paths if path.exists())
+    return not existing or bool(question(parent, f"Already there: {existing}.", "Replace"))
+
+
 def question(parent: QWidget, text: str, *answers: str) -> str | None:
     """The answer picked, or None for Cancel. The last one is the one that loses something."""
     box = QMessageBox(QMessageBox.Icon.Question, "Restorer", text, parent=parent)

@@ -9,7 +9,6 @@ from PyQt6.QtCore import QMimeData
 from PyQt6.QtGui import QGuiApplication, QImage
 from PyQt6.QtWidgets import QWidget
 
-from restorer.batch import command_line
 from restorer.files import FORMATS
 from restorer.gui.state import saving
 from restorer.gui.state.document import Document
@@ -99,11 +98,11 @@ class Filing:
             return
         destination = saving.Destination(run, path)
         try:
-            existing = ", ".join(path.name for path in destination.existing())
+            existing = destination.existing()
         except Exception as error:
             session.said.emit(explained(error))
             return
-        if not existing or ask.question(self._parent, f"Already there: {existing}.", "Replace"):
+        if ask.may_replace(self._parent, existing):
             session.save(destination, bool(existing), then)
 
     def save_recipe(self) -> None:
@@ -122,7 +121,7 @@ class Filing:
         session = self._session
         if recipe := session.recipe():
             try:
-                text = command_line(recipe, [present(session.document).source or "INPUT"])
+                text = saving.command_for(recipe, present(session.document))
             except Exception as error:
                 session.said.emit(explained(error))
                 return

@@ -8,7 +8,7 @@ from PyQt6.QtCore import QSize
 from PyQt6.QtGui import QAction, QActionGroup, QKeySequence
 from PyQt6.QtWidgets import QMenu, QSpinBox, QToolBar
 
-from restorer import samples
+from restorer import experiments, samples
 from restorer.gui.state.frames import LAYERS
 from restorer.gui.state.view import LAYOUTS, Shown
 
@@ -210,7 +210,10 @@ class Menus:
         )
         menu.addSeparator()
         add("simulate", "&Simulate…", window.simulate, "Ctrl+M", self._is_open)
-        self.experiments = present(menu.addMenu("The thesis's e&xperiments"))
+        shelf = present(menu.addMenu("The thesis's e&xperiments"))
+        for name in experiments.NAMES:
+            text = f"{name.removeprefix('figure-')}  {experiments.description(name)}"
+            self._add(shelf, name, text, partial(window.show_experiment, name))
         menu.addSeparator()
         add("plugins", "P&lugins…", window.show_plugins)
         add("reload", "Reloa&d the plugins", session.reload_plugins, "F5")

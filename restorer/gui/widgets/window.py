@@ -15,6 +15,7 @@ from . import about, ask
 from .controls import Controls
 from .dialogs import FolderDialog, SimulateDialog
 from .display import DisplayPanel
+from .experiment_dialog import ExperimentDialog
 from .filing import Filing
 from .history_panel import HistoryPanel, RegionPanel
 from .icons import application_icon
@@ -137,6 +138,9 @@ class Window(QMainWindow):
     def show_plugins(self) -> None:
         _raise(self.plugin_dialog)
 
+    def show_experiment(self, name: str) -> None:
+        ExperimentDialog(self, self.session, name).show()
+
     def show_help(self) -> None:
         about.help_page(self).show()
 
@@ -168,6 +172,8 @@ class Window(QMainWindow):
             if not self._may_close:
                 return
         event.accept()
+        for dialog in self.findChildren(QDialog):
+            dialog.hide()
         settings().setValue("geometry", self.saveGeometry())
         if self._working:
             self._offer_display(True)
