@@ -19,13 +19,13 @@ _CELL = 4
 
 
 def gains(
-    prior: Numbers, planes: restorer.Array, hints: restorer.Numbers, threads: int
+    prior: Numbers, picture: restorer.Array, hints: restorer.Numbers, threads: int
 ) -> restorer.Array:
-    """Bytes of shape (groups, height, width), for planes in units of the prior's scale."""
-    shape = planes.shape[1:]
-    planes = np.pad(planes, [(0, 0), *((0, -n % _CELL) for n in shape)], "symmetric")
-    network = _Network(prior, hints, np.pad(planes, [(0, 0), (2, 2), (2, 2)], "reflect"))
-    tiles = list(product(*map(_spans, planes.shape[1:])))
+    """Bytes of shape (groups, height, width), for a picture in units of the prior's scale."""
+    shape = picture.shape
+    picture = np.pad(picture, [(0, -n % _CELL) for n in shape], "symmetric")
+    network = _Network(prior, hints, np.pad(picture, 2, "reflect"))
+    tiles = list(product(*map(_spans, picture.shape)))
     with ThreadPoolExecutor(min(threads, len(tiles))) as pool:
         list(pool.map(network.fill, *zip(*tiles, strict=True)))
     return network.gains[:, : shape[0], : shape[1]]
@@ -55,7 +55,7 @@ class _Network:
         told = (np.array(hints, np.float32)[:, None] * prior["guide.hints"]).sum(axis=0)
         self._prior = prior | {"guide.enter.bias": prior["guide.enter.bias"] + told}
         self._mirrored = mirrored
-        self._height, self._width = (n - 4 for n in mirrored.shape[1:])
+        self._height, self._width = (n - 4 for n in mirrored.shape)
         self.gains = np.empty((len(prior["guide.leave.bias"]), self._height, self._width), np.uint8)
 
     def fill(self, rows: slice, columns: slice) -> None:
@@ -84,8 +84,8 @@ class _Network:
         return self._layer("narrow", half)
 
     def _fine(self, rows: slice, columns: slice) -> tuple[restorer.Array, restorer.Array]:
-        planes = self._mirrored[:, rows.start : rows.stop + 4, columns.start : columns.stop + 4]
-        features = _features(self._prior, planes)
+        crop = self._mirrored[rows.start : rows.stop + 4, columns.start : columns.stop + 4]
+        features = _features(self._prior, crop)
         return features, _positive(self._layer("enter", features))
 
     def _layer(self, name: str, x: restorer.Array) -> restorer.Array:
@@ -103,13 +103,10 @@ def _stored(logits: restorer.Array) -> restorer.Array:
     return x
 
 
-def _features(prior: Numbers, planes: restorer.Array) -> restorer.Array:
-    """How strongly the planes together respond to each probe."""
+def _features(prior: Numbers, mirrored: restorer.Array) -> restorer.Array:
+    """How strongly the picture responds to each probe."""
     probes = prior["guide.probes"].reshape(-1, 1, 5, 5)
-    size, *others = (restorer.correlate(plane[None], probes)[:, 2:-2, 2:-2] for plane in planes)
-    if others:
-        size = np.sqrt((size**2 + sum(other**2 for other in others)) / len(planes))
-    size = np.abs(size)
+    size: restorer.Array = np.abs(restorer.correlate(mirrored[None], probes)[:, 2:-2, 2:-2])
     size += 1
     np.log(size, out=size)
     size -= 0.5

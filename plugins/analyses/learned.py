@@ -14,10 +14,8 @@ import restorer
 from ._guide import gains
 from ._prior_file import read_prior
 
-_GREY = np.ones((1, 1))
-# Orthonormal, so that white noise stays white.
-_BRIGHTNESS = np.array([[1, 1, 1]]) / np.sqrt(3)
-_COLOUR = np.array([[1, 0, -1], [1, -2, 1]]) / np.sqrt([[2], [6]])
+# Brightness and two differences of colour. Orthonormal, so that white noise stays white.
+_OPPONENT = np.array([[1, 1, 1], [1, 0, -1], [1, -2, 1]]) / np.sqrt([[3], [2], [6]])
 
 
 @dataclass(frozen=True)
@@ -54,7 +52,7 @@ class Learned(restorer.GuidedAnalysis):
                 f"the learned prior is for 2-D pictures, but these data are {grid.ndim}-D. "
                 "Choose another preset or analysis."
             )
-        mixings = [_BRIGHTNESS, _COLOUR] if grid.channels == 3 else np.eye(grid.channels)[:, None]
+        mixings = _OPPONENT if grid.channels == 3 else np.eye(grid.channels)
         return self._transform("plain", grid, [restorer.Family(mixing) for mixing in mixings])
 
     def rebind(
@@ -63,10 +61,9 @@ class Learned(restorer.GuidedAnalysis):
         prior, hints = read_prior(self.file), self.hints or (0.0, 0.0, 0.0)
         centred = estimate - estimate.mean(axis=(1, 2), keepdims=True, dtype=np.float64)
         planes = (centred / self._unit(grid)).astype(np.float32)
-        mixings = [_BRIGHTNESS, _COLOUR] if grid.channels == 3 else np.eye(grid.channels)[:, None]
         families = [
             restorer.Family(mixing, gains(prior, _mixed(mixing, planes), hints, threads))
-            for mixing in mixings
+            for mixing in _principal_colours(planes)
         ]
         return self._transform("guided", grid, families)
 
@@ -83,8 +80,18 @@ class Learned(restorer.GuidedAnalysis):
         return restorer.FilterBank(grid.shape, levels, families).transform(penalty)
 
 
+def _principal_colours(planes: restorer.Array) -> restorer.Array:
+    """The orthonormal mixtures of channels whose edges are uncorrelated."""
+    if len(planes) == 1:
+        return np.ones((1, 1))
+    # Differences over two pixels hold less of the noise that the first estimate has left.
+    sample = planes[:, ::2, ::2].astype(float)
+    edges = np.hstack([np.diff(sample, axis=axis).reshape(len(planes), -1) for axis in (1, 2)])
+    return np.linalg.eigh(np.einsum("ai,bi->ab", edges, edges))[1].T
+
+
 def _mixed(mixing: restorer.Array, planes: restorer.Array) -> restorer.Array:
-    return np.asarray(np.einsum("pc,cyx->pyx", mixing.astype(np.float32), planes))
+    return np.asarray(np.einsum("c,cyx->yx", mixing.astype(np.float32), planes))
 
 
 @restorer.hookimpl

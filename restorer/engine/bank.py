@@ -9,6 +9,7 @@ from restorer.model.filter_bank import FULL_GAIN, MARGIN, Family, FilterBank, Kn
 from restorer.model.problem import Problem
 
 from .bank_kernel import LEVEL, PLAN, ROWS, join_bands, run_band
+from .fused import filled_record
 from .graph import Lazy, call
 from .layout import LINE, aligned_zeros, rounded_up
 from .prior import Prior, Smoothed
@@ -34,7 +35,7 @@ class BankPrior(Prior):
         workers = min(threads, len(self._tops), 1 + height * width // _LEAST_PIXELS_A_THREAD)
         size = max(plan.scratch for plan in self._plans)
         self._scratch = [aligned_zeros(size) for _ in range(workers)]
-        slab = (ROWS + 2 * MARGIN) * bank.channels * width
+        slab = (ROWS + 2 * MARGIN) * width
         self._slabs = np.empty((len(self._tops), slab), np.float32)
 
     @staticmethod
@@ -97,8 +98,7 @@ class _Plan:
         plane = (ROWS + 2 * MARGIN + 3) * pitch
         groups = sum(map(len, bank.levels))
         filters = rounded_up(max(level.shape[0] * level.shape[1] for level in bank.levels), 4)
-        mixtures = len(family.mixing)
-        self.scratch = 4 * mixtures * plane + RUN * (groups + mixtures * filters)
+        self.scratch = 4 * plane + RUN * (groups + filters)
 
         levels = []
         for level, taps in enumerate(bank.levels):
@@ -110,13 +110,13 @@ class _Plan:
             tables = shifts, packed(matrix, 4), packed(height * matrix.T, 5)
             levels.append((count, members, side * side, *map(self._kept, tables)))
         gains = _by_runs(family.gains, groups, width)
-        values = dict(
+        plan = filled_record(
+            PLAN,
             height=rows,
             width=width,
             pitch=pitch,
             plane=plane,
             channels=bank.channels,
-            mixtures=mixtures,
             mixing=self._kept(np.ascontiguousarray(family.mixing, np.float32)),
             rows=self._kept(bank.mirrors[0]),
             columns=self._kept(bank.mirrors[1]),
@@ -128,7 +128,7 @@ class _Plan:
             groups=groups,
             places=self._kept(np.arange(filters) * RUN),
         )
-        self.address = self._kept(np.array([tuple(values[n] for n in PLAN.names or ())], PLAN))
+        self.address = self._kept(plan)
 
     def _kept(self, array: Array) -> int:
         self._alive.append(array)

@@ -17,6 +17,7 @@ from .native import (
     float_of,
     floats,
     integers,
+    move_floats,
     record,
     record_reader,
     zero_floats,
@@ -28,7 +29,7 @@ ROWS = 32  # in a band
 _LEFT = MARGIN + 1  # the column of a slab at which the picture starts
 
 PLAN = record(
-    "height width pitch plane channels mixtures mixing rows columns tail "
+    "height width pitch plane channels mixing rows columns tail "
     "levels level_count gains gain_pitch groups places"
 )
 LEVEL = record("groups members taps shifts forward backward")
@@ -61,41 +62,30 @@ def _squared_gain(stored: Any) -> Any:
 
 def _fill(plan: Any, slab: int, x: int, x_plane: int, x_pitch: int, top: int, rows: int) -> None:
     width, columns = plan.width, integers(plan.columns)
-    zero_floats(slab, 2 * plan.mixtures * plan.plane)
-    for mixture in range(plan.mixtures):
-        plane = slab + 8 * mixture * plan.plane
-        for row in range(rows + 2 * MARGIN):
-            line = floats(plane + 4 * ((row + 1) * plan.pitch + _LEFT))
-            for channel in range(plan.channels):
-                share = floats(plan.mixing)[mixture * plan.channels + channel]
-                values = floats(x + channel * x_plane + integers(plan.rows)[top + row] * x_pitch)
-                for i in range(width):
-                    line[i] += share * values[i]
-            for i in range(MARGIN):
-                line[i - MARGIN] = line[columns[i]]
-                line[width + i] = line[columns[MARGIN + width + i]]
-        if plan.level_count > 1:
-            _smooth(plane + 4 * plan.plane, plane, plan.pitch, plan.plane)
+    zero_floats(slab, 2 * plan.plane)
+    for row in range(rows + 2 * MARGIN):
+        line = floats(slab + 4 * ((row + 1) * plan.pitch + _LEFT))
+        for channel in range(plan.channels):
+            share = floats(plan.mixing)[channel]
+            values = floats(x + channel * x_plane + integers(plan.rows)[top + row] * x_pitch)
+            for i in range(width):
+                line[i] += share * values[i]
+        for i in range(MARGIN):
+            line[i - MARGIN] = line[columns[i]]
+            line[width + i] = line[columns[MARGIN + width + i]]
+    if plan.level_count > 1:
+        _smooth(slab + 4 * plan.plane, slab, plan.pitch, plan.plane)
 
 
 def _respond(plan: Any, level: Any, source: int, responses: int, squares: int) -> None:
-    """Responses lie by mixture, member and group, each a run of pixels."""
-    count = level.groups * RUN
-    bundles = (level.groups * level.members + 3) // 4
-    total = floats(squares)
-    zero_floats(squares, count)
-    for mixture in range(plan.mixtures):
-        own = responses + 4 * mixture * level.members * count
-        for bundle in range(bundles):
-            set_four(
-                own + 16 * RUN * bundle,
-                plan.places,
-                source + 8 * mixture * plan.plane,
-                level.shifts,
-                level.taps,
-                level.forward + 16 * level.taps * bundle,
-            )
-    for member in range(plan.mixtures * level.members):
+    """Responses lie by member and then by group, each a run of pixels."""
+    for bundle in range((level.groups * level.members + 3) // 4):
+        target, weights = responses + 16 * RUN * bundle, level.forward + 16 * level.taps * bundle
+        set_four(target, plan.places, source, level.shifts, level.taps, weights)
+    count, total, values = level.groups * RUN, floats(squares), floats(responses)
+    for i in range(count):
+        total[i] = values[i] * values[i]
+    for member in range(1, level.members):
         values = floats(responses + 4 * member * count)
         for i in range(count):
             total[i] += values[i] * values[i]
@@ -109,20 +99,13 @@ def _push_back(
     for i in range(count):
         squared_gain = _squared_gain(gain[i])
         factors[i] = squared_gain * flattening(squared_gain * factors[i], tail)
-    for member in range(plan.mixtures * level.members):
+    for member in range(level.members):
         values = floats(responses + 4 * member * count)
         for i in range(count):
             values[i] *= factors[i]
-    for mixture in range(plan.mixtures):
-        for bundle in range((level.taps + 4) // 5):
-            add_five(
-                target + 8 * mixture * plan.plane,
-                level.shifts + 40 * bundle,
-                responses + 4 * mixture * filters * RUN,
-                plan.places,
-                filters,
-                level.backward + 20 * filters * bundle,
-            )
+    for bundle in range((level.taps + 4) // 5):
+        places, weights = level.shifts + 40 * bundle, level.backward + 20 * filters * bundle
+        add_five(target, places, responses, plan.places, filters, weights)
 
 
 def _add_costs(plan: Any, level: Any, totals: int, squares: int, gains: int) -> None:
@@ -144,7 +127,7 @@ def run_band(
     """Writes the gradient's slab to `out` or, given `totals`, adds the energy to those."""
     plan = _plan(address)
     rows = min(ROWS, plan.height - top)
-    slab_bytes = 8 * plan.mixtures * plan.plane
+    slab_bytes = 8 * plan.plane
     pushed, squares = scratch + slab_bytes, scratch + 2 * slab_bytes
     responses = squares + 4 * RUN * plan.groups
     _fill(plan, scratch, x, x_plane, x_pitch, top, rows)
@@ -167,23 +150,16 @@ def run_band(
 
 
 def _unfill(plan: Any, slab: int, out: int, rows: int) -> None:
-    """The adjoint of `_fill`, but for the mirroring of rows, which joins bands."""
+    """The adjoint of `_fill`, but for the channels and the mirrored rows: see `join_bands`."""
     width, columns = plan.width, integers(plan.columns)
-    zero_floats(out, plan.channels * (ROWS + 2 * MARGIN) * width)
-    for mixture in range(plan.mixtures):
-        plane = slab + 8 * mixture * plan.plane
-        if plan.level_count > 1:
-            _smooth(plane, plane + 4 * plan.plane, plan.pitch, plan.plane)
-        for row in range(rows + 2 * MARGIN):
-            line = floats(plane + 4 * ((row + 1) * plan.pitch + _LEFT))
-            for i in range(MARGIN):
-                line[columns[i]] += line[i - MARGIN]
-                line[columns[MARGIN + width + i]] += line[width + i]
-            for channel in range(plan.channels):
-                share = floats(plan.mixing)[mixture * plan.channels + channel]
-                values = floats(out + 4 * (row * plan.channels + channel) * width)
-                for i in range(width):
-                    values[i] += share * line[i]
+    if plan.level_count > 1:
+        _smooth(slab, slab + 4 * plan.plane, plan.pitch, plan.plane)
+    for row in range(rows + 2 * MARGIN):
+        line = floats(slab + 4 * ((row + 1) * plan.pitch + _LEFT))
+        for i in range(MARGIN):
+            line[columns[i]] += line[i - MARGIN]
+            line[columns[MARGIN + width + i]] += line[width + i]
+        move_floats(out + 4 * row * width, slab + 4 * ((row + 1) * plan.pitch + _LEFT), width)
 
 
 def join_bands(address: int, slabs: int, gradient: int) -> int:
@@ -193,10 +169,11 @@ def join_bands(address: int, slabs: int, gradient: int) -> int:
     for top in range(0, plan.height, ROWS):
         for row in range(min(ROWS, plan.height - top) + 2 * MARGIN):
             place = integers(plan.rows)[top + row]
+            source = floats(slabs + row * line_bytes)
             for channel in range(plan.channels):
+                share = floats(plan.mixing)[channel]
                 target = floats(gradient + (channel * plan.height + place) * line_bytes)
-                source = floats(slabs + (row * plan.channels + channel) * line_bytes)
                 for i in range(width):
-                    target[i] += source[i]
-        slabs += (ROWS + 2 * MARGIN) * plan.channels * line_bytes
+                    target[i] += share * source[i]
+        slabs += (ROWS + 2 * MARGIN) * line_bytes
     return 1

@@ -52,7 +52,7 @@ class FusedPass:
             slots[one] for one, home in fused.homes.items() if home.next and any(space.ghost)
         ]
         (nz, ny, nx), (gz, gy, gx), (_, rows, pitch) = space.volume
-        self._plan = _record(
+        self._plan = filled_record(
             runner.PLAN,
             stages=self._address(np.array(stages, runner.STAGE)),
             stage_count=len(stages),
@@ -132,10 +132,10 @@ class FusedPass:
     def _sum(self, node: Sum) -> Array:
         weights = self._address(np.array(node.weights, np.float32))
         if node.box is None:
-            return _record(sums.SETTINGS, terms=len(node.weights), weights=weights)
+            return filled_record(sums.SETTINGS, terms=len(node.weights), weights=weights)
         planes, rows, columns = ((0, 1),) * (3 - len(node.box)) + node.box
         padded = self._space.volume[2]
-        return _record(
+        return filled_record(
             sums.SETTINGS,
             terms=len(node.weights),
             weights=weights,
@@ -152,7 +152,7 @@ class FusedPass:
 _FIRST_STEP = (runner.PLAN.names or ()).index("first_step")
 
 
-def _record(dtype: np.dtype[Any], **values: int) -> Array:
+def filled_record(dtype: np.dtype[Any], **values: int) -> Array:
     return np.array([tuple(values.get(name, 0) for name in dtype.names or ())], dtype)
 
 

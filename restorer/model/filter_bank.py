@@ -52,9 +52,9 @@ class Knee(Penalty):
 
 
 class Family(NamedTuple):
-    """Mixtures of the channels whose responses share their groups and their gains."""
+    """The bank's responses to one mixture of the channels."""
 
-    mixing: Array  # (mixtures, channels)
+    mixing: Array  # the share of each channel
     gains: Array | None = None  # bytes, (groups, *shape); None for full gain everywhere
 
 
@@ -65,7 +65,7 @@ class FilterBank(LinearMap):
     """
 
     def __init__(self, shape: Shape, levels: Sequence[Array], families: Sequence[Family]) -> None:
-        super().__init__(shape, families[0].mixing.shape[1], reach=(MARGIN, MARGIN))
+        super().__init__(shape, len(families[0].mixing), reach=(MARGIN, MARGIN))
         self.levels = levels
         self.families = families
         # For each axis, where the mirrored picture's pixels come from.
@@ -96,7 +96,7 @@ class FilterBank(LinearMap):
                 yield mixing, members, 1.0 if gains is None else (gains[group] / FULL_GAIN) ** 2
 
     def transform(self, penalty: Knee) -> Transform:
-        sizes = [len(mixing) * len(group) for mixing, _ in self.families for group in self._dense]
+        sizes = [len(group) for _ in self.families for group in self._dense]
         groups = [
             range(stop - size, stop) for size, stop in zip(sizes, np.cumsum(sizes), strict=True)
         ]
@@ -104,25 +104,23 @@ class FilterBank(LinearMap):
 
     @cached_property
     def output_shape(self) -> Shape:
-        mixtures = sum(len(mixing) for mixing, _ in self.families)
-        return (mixtures * sum(map(len, self._dense)), *self.shape)
+        return (len(self.families) * sum(map(len, self._dense)), *self.shape)
 
     def forward(self, x: Array) -> Array:
         mirrored = x[:, self.mirrors[0]][:, :, self.mirrors[1]]
         windows = np.lib.stride_tricks.sliding_window_view(mirrored, self.shape, (1, 2))
         responses = [
-            gain * np.einsum("pc,mij,cijyx->pmyx", mixing, members, windows, optimize=True)
+            gain * np.einsum("c,mij,cijyx->myx", mixing, members, windows, optimize=True)
             for mixing, members, gain in self._blocks()
         ]
-        return np.concatenate([block.reshape(-1, *self.shape) for block in responses])
+        return np.concatenate(responses)
 
     def adjoint(self, y: Array) -> Array:
         height, width = self.shape
         mirrored = np.zeros((self.channels, height + 2 * MARGIN, width + 2 * MARGIN))
         for mixing, members, gain in self._blocks():
-            block, y = np.split(y, [len(mixing) * len(members)])
-            block = gain * block.reshape(len(mixing), len(members), height, width)
-            taps = np.einsum("pc,mij,pmyx->ijcyx", mixing, members, block, optimize=True)
+            block, y = np.split(y, [len(members)])
+            taps = np.einsum("c,mij,myx->ijcyx", mixing, members, gain * block, optimize=True)
             for row, column in np.ndindex(taps.shape[:2]):
                 mirrored[:, row : row + height, column : column + width] += taps[row, column]
         x = np.zeros((self.channels, height, width))
@@ -133,7 +131,7 @@ class FilterBank(LinearMap):
     def norm(self) -> float:
         """From the frequency response, with room for what the mirrors add."""
         power = (np.abs(np.fft.rfft2(np.concatenate(self._dense), (32, 32))) ** 2).sum(axis=0)
-        mixing = np.concatenate([family.mixing for family in self.families])
+        mixing = np.array([family.mixing for family in self.families])
         return float(1.08 * np.sqrt(power.max()) * np.linalg.norm(mixing, 2))
 
     @cached_property

@@ -36,7 +36,7 @@ def test_filters_are_correlations_of_the_mirrored_picture():
     random = np.random.default_rng(0)
     x, fine, coarse = (random.random(s) for s in [(1, 9, 12), (1, 1, 5, 5), (1, 1, 3, 3)])
     gains = random.integers(256, size=(2, 9, 12), dtype=np.uint8)
-    bank = restorer.FilterBank((9, 12), [fine, coarse], [restorer.Family(np.ones((1, 1)), gains)])
+    bank = restorer.FilterBank((9, 12), [fine, coarse], [restorer.Family(np.ones(1), gains)])
     smoothed = ndimage.correlate(x[0], np.outer([1, 2, 1], [1, 2, 1]) / 16)
     dilated = np.zeros((5, 5))
     dilated[::2, ::2] = coarse
