@@ -9,6 +9,7 @@ import io
 import re
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -47,6 +48,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return int(stop.code or DONE)
     mode = next((run for name, run in _MODES.items() if getattr(call, name)), _window)
     try:
+        if call.small and mode is not _experiment:
+            raise InputError("--small is for --experiment")
         if call.file is not None and mode is not _window:
             raise InputError(f"{call.file} is out of place. Put all inputs right after --batch.")
         if call.plugin or mode in (_batch, _sample, _list_plugins):
@@ -122,6 +125,8 @@ def _parser() -> argparse.ArgumentParser:
         else:
             add(flag, metavar="N", help=text)
 
+    parser.add_argument("--small", action="store_true", help="With --experiment: a quick version.")
+
     add = parser.add_argument_group("batch").add_argument
     add("--format", help="tif, png, fits, npy, mat, csv, tsv or txt. By default the input's.")
     add("--overwrite", action="store_true", help="Replace earlier results.")
@@ -139,6 +144,7 @@ def _add_modes(add: Callable[..., Any]) -> None:
     add("--list-plugins", action="store_true", help="Describe every plugin and its parameters.")
     add("--new-plugin", metavar="NAME", help="Write a package with a penalty to edit.")
     add("--check-plugin", metavar="FILE_OR_NAME", help="Run the checks that built-ins pass.")
+    add("--experiment", metavar="NAME", help="Redraw the thesis's figure-7.1, 7.2, 7.3 or 7.4.")
     add("--sample", metavar="NAME", help="Write a made-up sample and restore it.")
 
 
@@ -188,6 +194,7 @@ def _sample(call: argparse.Namespace) -> int:
     chosen = sample(call.sample)
     recipe = _recipe(call).over(chosen.recipe)
     data, truth = write_sample(chosen, _output(call) / call.sample.strip().lower(), call.overwrite)
+    call.format = call.format or data.suffix
     return _restore_files(call, [data], recipe, truth)
 
 
@@ -202,6 +209,25 @@ def _train_prior(call: argparse.Namespace) -> int:
             raise InputError(f"{path} exists. Add --overwrite to replace it.")
     print(train_prior(call.train_prior, output, recipe.steps or STEPS, recipe.seed or 0))
     print(f"Use it with: --analysis learned:file={output}")
+    return DONE
+
+
+def _experiment(call: argparse.Namespace) -> int:
+    from tqdm import tqdm
+
+    from restorer import experiments
+
+    if call.recipe or _choices(call):
+        raise InputError("an experiment has its own recipe, so it takes no recipe options")
+    name, output = call.experiment, _output(call)
+    shares = experiments.run(
+        name, output, small=call.small, overwrite=call.overwrite, threads=call.threads
+    )
+    style = "{percentage:3.0f}% |{bar:20}| {elapsed}"
+    with closing(shares), tqdm(total=1.0, bar_format=style, leave=False, disable=None) as bar:
+        for share in shares:
+            bar.update(share - bar.n)
+    _say("Wrote {} and {}".format(*experiments.paths(name, output)))
     return DONE
 
 
@@ -260,4 +286,5 @@ _MODES: dict[str, Callable[[argparse.Namespace], int]] = {
     "new_plugin": _new_plugin,
     "check_plugin": _check_plugin,
     "train_prior": _train_prior,
+    "experiment": _experiment,
 }

@@ -47,7 +47,8 @@ class Restoration:
         self.shelf = shelf = shelf or Shelf(budget.for_results)
         layout, bound = (shelf.layout, None) if shelf.layout else layout_for(parts, recipe, budget)
         shelf.layout = layout
-        truth = None if truth is None else opened(truth).data
+        if truth is not None and not isinstance(truth, np.ndarray):
+            truth = opened(truth).data
         self.plan = Plan(parts, recipe, layout, threads, truth, named_masks(regions))
         if shared:
             self.plan.check_shared(shared)

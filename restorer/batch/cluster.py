@@ -1,16 +1,17 @@
 """Runs the pieces on Dask. Workers read the inputs and return arrays; only this process writes."""
 
+import pickle
 import queue
 import time
 from collections import deque
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from restorer.batch.jobs import Job
-from restorer.batch.order import Order
+from restorer.batch.order import VERSION, Order
 from restorer.batch.progress import Event, events_of
-from restorer.batch.remote import Request, Task, perform
+from restorer.batch.remote import Request, Task
 from restorer.batch.work import Work
 from restorer.model.errors import InputError
 from restorer.pieces.choices import Choices
@@ -35,6 +36,19 @@ def connected(address: str) -> Iterator[Any]:
         raise InputError(f"no Dask scheduler answers at {address}: {error}") from None
     with client:
         yield client
+
+
+def _courier() -> Callable[[bytes, str], Any]:
+    """A local function travels as its code, so the scheduler needs no Restorer of its own."""
+
+    def restore(request: bytes, version: str) -> Any:
+        from importlib import metadata
+
+        if (own := metadata.version("restorer")) != version:
+            raise ImportError(f"a worker has Restorer {own}, not {version}")
+        return pickle.loads(request).performed()
+
+    return restore
 
 
 class _Open:
@@ -112,7 +126,7 @@ class _Dispatch:
     def _send(self, job: _Open, task: Task) -> None:
         source, size = job.work.job.source.absolute(), job.work.size
         request = Request(self._order, source, size, job.plan.layout, task, job.choices_of(task))
-        future = self._client.submit(perform, request, pure=False)
+        future = self._client.submit(_courier(), pickle.dumps(request), VERSION, pure=False)
         self._flying[future] = job, task
         future.add_done_callback(self._landed.put)
 

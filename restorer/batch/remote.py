@@ -1,12 +1,12 @@
 """What a Dask worker does."""
 
 from collections import deque
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from restorer.batch.order import VERSION, Order, stamp_of
+from restorer.batch.order import Order, stamp_of
 from restorer.batch.progress import WorkerError
 from restorer.batch.work import version_of
 from restorer.inputs import Parts, opened
@@ -33,10 +33,12 @@ class Request:
     layout: Layout
     task: Task
     choices: dict[str, Any] | None
-    restorer_version: str = field(default_factory=lambda: VERSION)
+
+    def performed(self) -> Piece | dict[str, Any]:
+        return _perform(self)
 
 
-def perform(request: Request) -> Piece | dict[str, Any]:
+def _perform(request: Request) -> Piece | dict[str, Any]:
     order, (kind, number) = request.order, request.task
     scan = _checked_scan(request)
     truth = None if order.settings.truth is None else opened(order.settings.truth).data
@@ -59,10 +61,8 @@ def perform(request: Request) -> Piece | dict[str, Any]:
 
 
 def _checked_scan(request: Request) -> Scan:
-    """A worker that saw other code or files would give another result without a word."""
+    """A worker that saw other files would give another result without a word."""
     order = request.order
-    if request.restorer_version != VERSION:
-        raise WorkerError(f"a worker has Restorer {VERSION}, not {request.restorer_version}")
     version = version_of(request.source)
     if version is None or version[0] != request.size:
         raise WorkerError(f"a worker does not see the same file at {request.source}")

@@ -25,6 +25,8 @@ _USUAL = 2_000_000_000
 # Smaller tiles stay in the processor's cache, and are preferred while their margins cost little.
 _QUICK_VALUES = 1_300_000
 _CHEAP_EFFORT = 1.35
+# Results are joined and written in blocks, which take this much.
+_TO_WRITE = 70_000_000
 # Formats that are decoded and encoded whole take so many times the picture's size.
 _READ_IN_PIECES, _COPIES_TO_ENCODE = (None, "tif", "npy", "fits"), 4
 
@@ -41,6 +43,7 @@ def layout_for(parts: Parts, recipe: Recipe, budget: Budget) -> tuple[Layout, Me
 
     def total(work: int, pieces: int) -> int:
         waiting = min(results, budget.for_results) if pieces * len(parts.indices) > 1 else 0
+        work = max(work, min(4 * results, _TO_WRITE))
         return max(fixed + work + waiting, OVERHEAD + _COPIES_TO_ENCODE * held)
 
     whole = first.survey() if size <= LARGE else None
