@@ -77,7 +77,7 @@ def _by_windows(
 ) -> restorer.Array:
     """`action` takes the flattened window round each value: 5×5, or 9 long in a signal."""
     shape = (1, 9) if len(plane) == 1 else (5, 5)
-    padded = np.pad(plane, [(side // 2, side // 2) for side in shape], constant_values=np.nan)
+    padded = np.pad(plane, [(side // 2, side // 2) for side in shape], "reflect")
     windows = sliding_window_view(padded, shape)
     rows = max(_VALUES_AT_ONCE // plane.shape[1], 1)
     bands = (windows[first : first + rows] for first in range(0, len(plane), rows))

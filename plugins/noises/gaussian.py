@@ -16,6 +16,8 @@ from ._shared import SIGMA, white
 _END, _BEND = 2.45, 3.8
 # Keeps exp, and its square, finite.
 _LARGEST_EXPONENT = 300.0
+# In σ. Single precision resolves no more.
+_WIDEST_RANGE = 1e7
 
 
 @dataclass(frozen=True)
@@ -107,6 +109,11 @@ class Gaussian(restorer.Noise):
                 f"gaussian: link={self.link} gives values "
                 f"{'above 0' if self.link == 'exp' else 'from 0 to 1'}, "
                 f"but these data average {mean:.3g}"
+            )
+        if self.link == "exp" and self.sigma and np.nanmax(data) > _WIDEST_RANGE * self.sigma:
+            raise restorer.InputError(
+                f"gaussian: link=exp cannot follow data up to {np.nanmax(data):.3g} to within "
+                f"sigma={self.sigma:g}. Restore their logarithm instead."
             )
         return self
 

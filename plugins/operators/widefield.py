@@ -59,7 +59,7 @@ class Widefield(restorer.Operator):
 
     @classmethod
     def examples(cls) -> "list[Widefield]":
-        return [cls(1.4, (520.0,), size=(5.0, 7.0, 7.0))]
+        return [cls(1.4, (520.0,), voxel=(0.3, 0.1, 0.1), size=(5.0, 7.0, 7.0))]
 
     def located(self, grid: restorer.Grid) -> restorer.Grid:
         return dataclasses.replace(grid, spacing=self._voxel(grid), spacing_unit="µm")

@@ -18,7 +18,7 @@ from .subjects import CheckError
 _NORMS = np.geomspace(1e-3, 1e3, 301)
 _STEPS = np.geomspace(1e-3, 1e3, 13).tolist()
 _CANDIDATES = np.concatenate([[0.0], np.geomspace(1e-7, 1e3, 10_001)])
-# A table blurs a jump of the prox over this share of r.
+# A table blurs a jump or a corner of the prox over this share of r.
 _TABLE_CELL = 0.02
 # Groups of two, at the sites of a small picture.
 _GROUPS = (2, 2, 3)
@@ -125,7 +125,7 @@ def _compare(
     tolerance: float,
     cell: float,
 ) -> None:
-    """`tolerance` is a share of r. Within `cell` of a jump, anything between its sides passes."""
+    """`tolerance` is a share of r. The answer for an r within `cell` of this one passes too."""
     costs = _each(penalty, "value", _CANDIDATES)
     for step in _STEPS:
 
@@ -144,9 +144,8 @@ def _compare(
         wrong = ~inside | (reached.min(axis=0) > least + room)
         if cell and wrong.any():
             low, high = (best(norms[wrong] * (1 + side * cell))[0] for side in (-1, 1))
-            jumps = high - low > 4 * cell * norms[wrong]
-            between = (low - cell * high <= given[wrong]) & (given[wrong] <= high * (1 + cell))
-            wrong[wrong] = ~(jumps & between)
+            slack = 3 * tolerance * norms[wrong]
+            wrong[wrong] = ~((low - slack <= given[wrong]) & (given[wrong] <= high + slack))
         if wrong.any():
             errors = np.nan_to_num(np.abs(given - winners) / (norms + 1e-3), nan=np.inf)
             i = int(np.argmax(np.where(wrong, errors, -1)))
