@@ -1,4 +1,4 @@
-"""How soon `kinetic` reaches Semi-FBLMC's error in the mean, and the minimiser Chambolle's energy."""
+"""The steps that `kinetic` saves over Semi-FBLMC, and the time the minimiser saves."""
 
 import numpy as np
 from common import best_time, photographs, print_table
@@ -15,20 +15,23 @@ SLOW_STEPS = 20_000
 
 
 def steps_to_match(truth, operator, sigma, missing, temperature):
-    """Each chain's error is the distance between two seeds, so no reference run is needed."""
+    """Each chain's error is its distance from the mean of a far longer, independent run."""
     data = restorer.simulate(truth, operator, f"gaussian:sigma={sigma}").data
     data[np.random.default_rng(0).random(data.shape) < missing] = np.nan
     recipe = restorer.restore(
         data, operator=operator, preset="piecewise", temperature=temperature
     ).recipe
 
-    def error(name, steps):
+    def mean(name, steps, seed=1):
         sampler = {"name": name, "smoothing": recipe.sampler.smoothing}
-        runs = [
-            restorer.restore(data, recipe=recipe, sampler=sampler, steps=steps, seed=s)
-            for s in (1, 2)
-        ]
-        return np.std(runs[0].estimate - runs[1].estimate)
+        return restorer.restore(
+            data, recipe=recipe, sampler=sampler, steps=steps, seed=seed
+        ).estimate
+
+    def error(name, steps):
+        return np.sqrt(np.mean((mean(name, steps) - reference) ** 2))
+
+    reference = mean("kinetic", 2 * SLOW_STEPS, seed=2)
 
     goal, steps = error("semi-fblmc", SLOW_STEPS), SLOW_STEPS
     while error("kinetic", int(steps / 1.25)) <= goal:

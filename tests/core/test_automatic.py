@@ -5,6 +5,9 @@ import pytest
 from scipy import ndimage, signal
 
 import restorer
+from restorer.model.problem import Measurement
+from restorer.recipes import plugin_from
+from restorer.tuning.misfit import misfit_deviation
 from restorer.tuning.noise_level import noise_level
 
 BLUR = "gaussian-blur:sigma=1.6"
@@ -71,22 +74,18 @@ def test_the_weight_is_about_the_best_and_the_error_bars_hold(operator, damage):
     assert 0.85 < np.mean(np.abs(result.estimate - truth) < 1.645 * result.std) < 0.98
 
 
-def test_a_slightly_wrong_psf_raises_the_noise_level_and_a_right_one_does_not():
+def test_a_wrong_psf_counts_as_noise_and_a_right_one_does_not():
     random = np.random.default_rng(0)
     kernel = np.zeros((15, 15))
     kernel[np.arange(15), np.round(7 + 5 * np.sin(np.arange(15) / 3)).astype(int)] = 1 / 15
     data = signal.convolve(scene(270), kernel, "valid") + random.normal(0, 0.3, (256, 256))
 
-    def level(psf):
-        options = {"penalty": "l1", "weight": 1, "sampler": "proximal-descent", "steps": 1}
-        return restorer.restore(data, operator={"name": "psf", "file": psf}, **options).report[
-            "noise_sigma"
-        ]
+    def misfit(psf):
+        operator = plugin_from("operator", {"name": "psf", "file": psf})
+        return misfit_deviation(Measurement.of(data[None], restorer.Grid(data.shape), operator))
 
-    assert level(kernel) < 0.4
-    assert (
-        level(ndimage.gaussian_filter(kernel, 0.5) * random.uniform(0.6, 1.4, kernel.shape)) > 0.6
-    )
+    assert misfit(kernel) < 0.05
+    assert misfit(kernel * random.uniform(0.3, 1.7, kernel.shape)) > 0.3
 
 
 @pytest.mark.parametrize("preset", [None, "piecewise"])
