@@ -34,15 +34,19 @@ def camera_figures(
 ) -> tuple[float, float, float]:
     """Of `(channels, *shape)` data. Those that are given are kept."""
     unit = float(np.nanmax(np.abs(data))) or 1.0
+    every = _blocks(data, unit)
+    blocks = _calm(every)
     counted = bool(np.nanmin(data) >= 0 and not np.nan_to_num(data % 1).any())
-    blocks = _calm(_blocks(data, unit))
     if len(blocks.mean) < 2 or not blocks.variance.any():
         darkest = min(float(np.nanmin(data)), 0.0)
         return gain or (1.0 if counted else 1e-4 * unit), offset or darkest, read or 0.0
     known = [None if value is None else value / unit for value in (gain, offset, read)]
-    found = [unit * value for value in _figures(blocks, *known)]
+    found = [float(unit * value) for value in _figures(blocks, every.mean, *known)]
     if gain is None and counted and abs(found[0] - 1) < 0.08 and not any(found[1:]):
         found[0] = 1.0
+    if offset is None and found[1] < 0:
+        # Data from which a level was subtracted: any value may be real.
+        found[1] = min(found[1], float(np.nanmin(data)) + 4 * found[2])
     return (
         gain or found[0],
         found[1] if offset is None else offset,
@@ -51,12 +55,16 @@ def camera_figures(
 
 
 def _figures(
-    blocks: _Blocks, gain: float | None, offset: float | None, read: float | None
+    blocks: _Blocks,
+    levels: restorer.Array,
+    gain: float | None,
+    offset: float | None,
+    read: float | None,
 ) -> tuple[float, float, float]:
     dark = blocks.mean <= np.quantile(blocks.mean, 0.25)
     # The true level of the darkest blocks: chance alone puts some of them lower.
     scatter = math.sqrt(blocks.variance[dark].mean() / blocks.values.shape[1])
-    darkest = min(np.quantile(blocks.mean, 0.002) + 3 * scatter, np.median(blocks.mean))
+    darkest = min(np.quantile(levels, 0.002) + 3 * scatter, np.median(blocks.mean))
     assumed = offset if offset is not None else 0.0 if darkest > -scatter else darkest
 
     # The simplest camera that the data allow: no read noise, or the one that was given.
@@ -146,7 +154,9 @@ def _calm(blocks: _Blocks) -> _Blocks:
         return blocks
     # Where photons are rare, a block without one is ordinary.
     rare = np.median(blocks.values[lit] == blocks.values[lit].min(axis=1, keepdims=True)) > 0
-    kept[blank] = rare
+    # Padding is zero. Any other blank at the very bottom is the dark of a camera with no read noise.
+    dark = (blocks.mean <= blocks.values.min() + 1e-9) & (blocks.mean != 0)
+    kept[blank] = rare | dark[blank]
     bins = int(np.clip(len(lit) // 30, 1, _BINS))
     for group in np.array_split(lit[np.argsort(blocks.mean[lit])], bins):
         # Against the mean as well, as the brightest group spans many levels.

@@ -24,7 +24,7 @@ def cleaned(kernel: restorer.Array) -> tuple[restorer.Array, list[str]]:
         if level:
             done.append(f"a background of {level:.4g} was subtracted")
         if noise:
-            kernel = np.where(_above_noise(kernel, noise), kernel, 0)
+            kernel = np.where(_above_noise(kernel, noise), _calmed(kernel, noise), 0)
             done.append("the noise around it was cleared")
     if negative := int(np.sum(kernel < 0)):
         done.append(f"{negative} negative entries were set to zero")
@@ -56,6 +56,14 @@ def _floor(kernel: restorer.Array) -> tuple[float, float] | None:
     if noise < _NEGLIGIBLE * height / kernel.size:
         return (level, 0.0) if level * kernel.size > _NEGLIGIBLE * height else None
     return level, noise
+
+
+def _calmed(kernel: restorer.Array, noise: float) -> restorer.Array:
+    """Smoothed where it is faint, as cutting negative noise off would leave a pedestal."""
+    from scipy.ndimage import gaussian_filter
+
+    faint = gaussian_filter(np.minimum(kernel, _SIGNIFICANT * noise), 1)
+    return np.where(kernel > _SIGNIFICANT * noise, kernel, faint)
 
 
 def _above_noise(kernel: restorer.Array, noise: float) -> restorer.Array:

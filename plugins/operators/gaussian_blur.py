@@ -47,11 +47,11 @@ class GaussianBlur(restorer.Operator):
             raise restorer.InputError(
                 f"{self.name}: sigma has {len(self.sigma)} widths, for {grid.ndim} axes"
             )
-        lines = [_line(width) for width in np.broadcast_to(self.sigma, grid.ndim)]
+        lines = [sampled_line(width) for width in np.broadcast_to(self.sigma, grid.ndim)]
         return restorer.convolution(reduce(np.multiply.outer, lines), grid, self.boundary)
 
 
-def _line(sigma: float) -> restorer.Array:
+def sampled_line(sigma: float) -> restorer.Array:
     radius = int(4 * sigma + 0.5)
     line = np.exp(-0.5 * (np.arange(-radius, radius + 1) / sigma) ** 2) if radius else np.ones(1)
     return np.asarray(line / line.sum())

@@ -24,6 +24,9 @@ _RINGS = 12
 _STEEPEST = 1.5
 # A pixel that is more resolutions wide than this, or fewer than its inverse, is in the wrong unit.
 _ABSURD = 50
+# Every plane holds as much light as the one in focus, so the PSF has to be ended. It is this many
+# times as deep as the stack, and fades out, since a sudden end would leave a seam.
+_DEPTHS = 1.5
 _MOST_VOXELS = 2**28
 
 
@@ -114,14 +117,15 @@ class Widefield(restorer.Operator):
                 )
             return tuple(int(side) | 1 for side in self.size)
         voxel = self._voxel(grid)
-        height = grid.shape[0] // 2 * voxel[0] if grid.ndim == 3 else 0.0
+        planes = [round(_DEPTHS * length) for length in grid.shape[:-2]]
+        height = grid.shape[0] // 2 * voxel[0] if planes else 0.0
         slope = min(math.tan(math.asin(self.na / self.index)), _STEEPEST)
         radius = height * slope + _RINGS * max(self._microns(grid)) / (2 * self.na)
         across = [
             min(2 * math.ceil(radius / side), length)
             for side, length in zip(voxel[-2:], grid.shape[-2:], strict=True)
         ]
-        return tuple(side | 1 for side in (*grid.shape[:-2], *across))
+        return tuple(side | 1 for side in (*planes, *across))
 
 
 @lru_cache(maxsize=4)
@@ -170,6 +174,8 @@ def _kernel(
     quadrant = np.array(
         [np.interp(distance, radii, line).reshape(blocks).sum(axis=(1, 3)) for line in profiles]
     )
+    fading = np.clip(1.5 * (1 - np.abs(heights) / (heights[-1] + voxel[0])), 0, 1)
+    quadrant *= np.sin(np.pi / 2 * fading)[:, None, None] ** 2
     kernel = np.pad(quadrant, [(0, 0), *((n // 2, 0) for n in size[-2:])], mode="reflect")
     return np.asarray(kernel.reshape(size) / kernel.sum())
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from restorer.engine.workspace import Workspace
 from restorer.model.arrays import Array
+from restorer.model.contracts import Noise
 from restorer.model.linear import filled
 from restorer.model.problem import Brightness, Problem
 from restorer.model.recipe import Recipe
@@ -21,7 +22,10 @@ from .risk import Pausing
 
 _PILOT_SMOOTHING = 1.0
 _SKY_SMOOTHING = 1.0
-_EXTRA = 0.0
+# The weight, in deviations of the noise that passes the blur, and how it falls as the picture's
+# contrast rises above its noise. Both were measured: benchmarks/instruments.py.
+_WEIGHT, _FALL = 1.2, 0.15
+_USUAL_CONTRAST = 20.0
 
 
 def is_adaptive(problem: Problem, recipe: Recipe) -> bool:
@@ -30,6 +34,7 @@ def is_adaptive(problem: Problem, recipe: Recipe) -> bool:
         bool(recipe.adaptation)
         and _is_picture(problem)
         and math.isfinite(problem.noise.least)
+        and _gain(problem.noise) > 0
         and isinstance(linear, Stencil)
         and linear.output_shape[1:] == linear.shape
         and not linear.periodic
@@ -54,19 +59,49 @@ def with_light(problem: Problem, recipe: Recipe, threads: int) -> Pausing[Proble
     light = Light(Workspace(problem), threads)
     ground = problem.bounds[0] if problem.floor is None else problem.floor
     under = ground if problem.floor is None else light.forward(problem.floor)
-    # The variance in the dark, and how fast it grows.
-    dark = float(np.min(noise.variance(np.array(noise.least))))
-    gain = (np.min(noise.variance(np.array(noise.least + math.sqrt(dark)))) - dark) / dark**0.5
-    if not gain > 0:
-        return problem
-    shot = float(np.median(noise.variance(np.asarray(under))) / gain)
+    shot = float(np.median(noise.variance(np.asarray(under))) / _gain(noise))
     above = yield from pilot(light, data - under, problem.guess() - ground, shot)
     smooth = gaussian_filter(above, (0, *[_PILOT_SMOOTHING] * (above.ndim - 1)), truncate=2.5)
-    variance = (noise.variance(smooth + ground) + _EXTRA * gain**2) / (dark + _EXTRA * gain**2)
+    variance = noise.variance(smooth + ground) / _dark(noise)
     brightness = Brightness(
         variance.astype(np.float32), recipe.adaptation or 0, light.forward(above) + under
     )
     return dataclasses.replace(problem, brightness=brightness, start=above + ground)
+
+
+def has_weight_rule(problem: Problem, recipe: Recipe) -> bool:
+    """Measured against the noise, one weight suits all pictures, so no search is needed."""
+    penalty = problem.penalty
+    return (
+        is_adaptive(problem, recipe)
+        and recipe.adaptation == 1
+        and penalty is not None
+        and penalty.name == "l1"
+    )
+
+
+def ruled_weight(problem: Problem) -> float:
+    from scipy.ndimage import uniform_filter
+
+    noise, analysis = problem.noise, problem.transform.linear
+    assert problem.brightness is not None and isinstance(analysis, Stencil)
+    predicted = problem.brightness.predicted
+    smooth = uniform_filter(predicted, (1, *[3] * (predicted.ndim - 1)))
+    low, high = np.quantile(smooth.ravel()[:: 1 + smooth.size // 100_000 * 2], [0.1, 0.98])
+    contrast = ((high - low) / np.sqrt(np.min(noise.variance(np.array(high))))) ** 2
+    boost = np.clip((_USUAL_CONTRAST / max(contrast, 1e-6)) ** _FALL, 0.3, 2.0)
+    taps = max(math.hypot(*(tap.weight for tap in part)) for part in analysis.layers[-1])
+    return float(_WEIGHT * boost * math.sqrt(sharpness(problem) / _dark(noise)) / taps)
+
+
+def _dark(noise: Noise) -> float:
+    return float(np.min(noise.variance(np.array(noise.least))))
+
+
+def _gain(noise: Noise) -> float:
+    """How fast the variance grows with the light."""
+    step = math.sqrt(_dark(noise))
+    return (float(np.min(noise.variance(np.array(noise.least + step)))) - step**2) / step
 
 
 def sharpness(problem: Problem) -> float:
