@@ -81,7 +81,7 @@ _EXPORTS = {
     "simulation": "simulate",
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names.split()}
-_SUBPACKAGES = ("testing", "theory")
+_SUBPACKAGES = ("experiments", "testing", "theory")
 
 
 def __dir__() -> list[str]:

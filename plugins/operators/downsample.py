@@ -13,7 +13,7 @@ import numpy as np
 
 import restorer
 
-from .gaussian_blur import _line
+from .gaussian_blur import sampled_line
 
 _MOST_UNKNOWNS = 1 << 30
 
@@ -83,7 +83,7 @@ class Downsample(restorer.Operator):
             weights = _cubic((reach - centre) / factor)
         else:
             weights = np.ones(factor if self.kernel == "box" else 1)
-        return _Axis(factor, centre, np.convolve(weights / weights.sum(), _line(self.sigma)))
+        return _Axis(factor, centre, np.convolve(weights / weights.sum(), sampled_line(self.sigma)))
 
 
 def _cubic(distance: restorer.Array) -> restorer.Array:

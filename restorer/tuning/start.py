@@ -24,6 +24,9 @@ def convex_start(target: Target, minimiser: Sampler) -> Pausing[Array | None]:
     penalty = problem.penalty
     if penalty is None or target.data.complete or not target.prior.concavity > 0:
         return None
+    if not problem.measurement.local:
+        # The guess is an l1 estimate already, at a weight that suits the data.
+        return None
     size = target.prior.width(1.0) * target.workspace.scale
     slope = (penalty.value(size) - penalty.value(0.0)) / size
     l1 = plugin_from("penalty", "l1")
