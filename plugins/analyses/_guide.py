@@ -120,7 +120,7 @@ def _positive(x: restorer.Array) -> restorer.Array:
 
 def _halved(x: restorer.Array) -> restorer.Array:
     rows = x[:, ::2] + x[:, 1::2]
-    return (rows[..., ::2] + rows[..., 1::2]) / 4
+    return np.asarray((rows[..., ::2] + rows[..., 1::2]) / 4)
 
 
 def _with_doubled(x: restorer.Array, coarse: restorer.Array) -> restorer.Array:

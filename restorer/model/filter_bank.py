@@ -82,10 +82,8 @@ class FilterBank(LinearMap):
             inner = slice(MARGIN - reach, MARGIN + reach + 1, 1 << level)
             spread[..., inner, inner] = filters
             if level:
-                spread = sum(
-                    weight * np.roll(spread, (row - 1, column - 1), (2, 3))
-                    for (row, column), weight in np.ndenumerate(SMOOTHING)
-                )
+                shifted = [np.roll(spread, np.subtract(at, 1), (2, 3)) for at in np.ndindex(3, 3)]
+                spread = np.tensordot(SMOOTHING.ravel(), shifted, 1)
             groups.extend(spread)
         return groups
 
@@ -124,7 +122,8 @@ class FilterBank(LinearMap):
             for row, column in np.ndindex(taps.shape[:2]):
                 mirrored[:, row : row + height, column : column + width] += taps[row, column]
         x = np.zeros((self.channels, height, width))
-        np.add.at(x, (slice(None), *np.ix_(*self.mirrors)), mirrored)
+        places: Any = np.ix_(np.arange(self.channels), *self.mirrors)
+        np.add.at(x, places, mirrored)
         return x
 
     @cached_property

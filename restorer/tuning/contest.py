@@ -14,7 +14,7 @@ from restorer.model.arrays import Array
 from restorer.model.contracts import Sampler
 from restorer.model.problem import Measurement, Problem
 
-from .risk import Pausing, predicted_by
+from .risk import Pausing, clear_of_limits, predicted_by
 
 # Of the median slope over its root mean square. Pure noise has 0.83, and drawings have under 0.45.
 _MOSTLY_FLAT = 0.45
@@ -47,8 +47,10 @@ def clearly_wins(
     """Whether the first prior predicts the sample's noiseless data better than the second."""
     measurement, noise = sample.measurement, sample.noise
     data, random = measurement.data, np.random.default_rng(0)
-    sides = sample.censored_sides()
-    counted = ~np.isnan(data) if sides is None else ~np.isnan(data) & (sides == 0)
+    deviation = np.sqrt(noise.variance(noise.predictor(np.nan_to_num(data))))
+    counted = ~np.isnan(data)
+    if sample.censored_sides() is not None:
+        counted &= clear_of_limits(sample, deviation)
 
     def predictions(bind: Binder, variants: list[Array]) -> Pausing[list[Array]]:
         found, steps = [], None
@@ -72,12 +74,11 @@ def clearly_wins(
         errors = np.abs(fit - noise.predictor(data))[hidden]
         return np.asarray(errors if noise.heavy_tailed else (errors / np.mean(deviation)) ** 2)
 
-    deviation = np.sqrt(noise.variance(noise.predictor(np.nan_to_num(data))))
     signs = random.choice([-1.0, 1.0], data.shape) * counted
     hidden = counted & (random.random(data.shape) < _HIDDEN)
     # Stein's estimate sees only the observed pixels, and needs additive noise.
     additive = not noise.heavy_tailed and noise.predictor(data) is data
     whole = measurement.local and np.isnan(data).mean() < 0.3
     losses = stein_losses if additive and whole else hidden_losses
-    lead = -(yield from losses(first)) + (yield from losses(second))
+    lead = (yield from losses(second)) - (yield from losses(first))
     return bool(lead.sum() > _LEAD * np.sqrt(np.sum(lead**2)))
