@@ -1,7 +1,7 @@
 """A step with each separable penalty, against a step with l1.
 
 Two are written here as a stranger would write them: one is only a formula, and the other is l1 over
-again. All are timed in turn, several times, and each keeps its best.
+again. All are timed in turn, in processor time, and each keeps the best of several rounds.
 
     python benchmarks/penalties.py [SIDE]
 """
@@ -40,7 +40,7 @@ class Twin(restorer.Penalty):
 
 
 def run_time(data, penalty, sampler, steps):
-    began = time.perf_counter()
+    began = time.process_time()
     restorer.restore(
         data,
         noise="gaussian:sigma=20",
@@ -51,7 +51,7 @@ def run_time(data, penalty, sampler, steps):
         steps=steps,
         threads=1,
     )
-    return time.perf_counter() - began
+    return time.process_time() - began
 
 
 def step_times(data, penalties, sampler, steps):

@@ -45,11 +45,13 @@ def _in_plane(plane: restorer.Array) -> restorer.Array:
 
 def _stuck(plane: restorer.Array) -> restorer.Array:
     """Values at a common extreme, unless they are what most of their surroundings hold."""
-    stuck = np.zeros(plane.shape, bool)
-    for extreme in (np.nanmin(plane), np.nanmax(plane)):
-        there = plane == extreme
-        if there.sum() >= max(_COMMON * plane.size, 4):
-            stuck |= there
+    values, counts = np.unique(plane[~np.isnan(plane)], return_counts=True)
+    suspects = [0, -1]
+    if np.median(counts) == 1 and len(values) > 0.2 * plane.size:
+        # Noise can reach past salt and pepper, but among unrounded values only they repeat.
+        suspects += np.argsort(counts)[-2:].tolist()
+    common = [values[n] for n in suspects if counts[n] >= max(_COMMON * plane.size, 8)]
+    stuck = np.isin(plane, common)
     if stuck.any():
         stuck &= plane != _by_windows(lambda windows: _median(windows)[None], plane)[0]
     return stuck
