@@ -102,11 +102,12 @@ def _line(
     blocks: _Blocks, slope: float | None, through: tuple[float, float] | None = None
 ) -> tuple[float, float, float]:
     """The variance's slope and intercept, and the intercept's standard error."""
-    mean, variance = blocks.mean, blocks.variance
     # Fitted to groups of blocks, whose variances are sure enough to weigh by.
-    groups = np.array_split(np.argsort(mean), int(np.clip(len(mean) // 12, 2, 200)))
-    x, y = (np.array([values[group].mean() for group in groups]) for values in (mean, variance))
-    counts = np.array([len(group) for group in groups]) * blocks.waves / 2
+    order = np.argsort(blocks.mean)
+    group = np.arange(len(order)) * int(np.clip(len(order) // 12, 2, 200)) // len(order)
+    sizes = np.bincount(group)
+    x, y = (np.bincount(group, values[order]) / sizes for values in (blocks.mean, blocks.variance))
+    counts = sizes * blocks.waves / 2
     smallest = 0.02 * np.median(y[y > 0])
     weights = counts / np.maximum(y, smallest) ** 2
     for _ in range(8):
@@ -154,7 +155,7 @@ def _calm(blocks: _Blocks) -> _Blocks:
         return blocks
     # Where photons are rare, a block without one is ordinary.
     rare = np.median(blocks.values[lit] == blocks.values[lit].min(axis=1, keepdims=True)) > 0
-    # Padding is zero. Any other blank at the very bottom is the dark of a camera with no read noise.
+    # Padding is zero. Any other blank at the very bottom is a dark ground with no read noise.
     dark = (blocks.mean <= blocks.values.min() + 1e-9) & (blocks.mean != 0)
     kept[blank] = rare | dark[blank]
     bins = int(np.clip(len(lit) // 30, 1, _BINS))

@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from restorer.engine.workspace import Workspace
+from restorer.engine.target import Target
 from restorer.model.arrays import Array
 from restorer.model.contracts import Noise
 from restorer.model.linear import filled
@@ -17,7 +17,7 @@ from restorer.model.problem import Brightness, Problem
 from restorer.model.recipe import Recipe
 from restorer.model.stencil import Stencil
 
-from .pilot import Light, pilot
+from .pilot import pilot
 from .risk import Pausing
 
 _PILOT_SMOOTHING = 1.0
@@ -55,18 +55,14 @@ def with_light(problem: Problem, recipe: Recipe, threads: int) -> Pausing[Proble
         return problem
     from scipy.ndimage import gaussian_filter
 
-    noise, data = problem.noise, problem.measurement.data
-    light = Light(Workspace(problem), threads)
-    ground = problem.bounds[0] if problem.floor is None else problem.floor
-    under = ground if problem.floor is None else light.forward(problem.floor)
-    shot = float(np.median(noise.variance(np.asarray(under))) / _gain(noise))
-    above = yield from pilot(light, data - under, problem.guess() - ground, shot)
-    smooth = gaussian_filter(above, (0, *[_PILOT_SMOOTHING] * (above.ndim - 1)), truncate=2.5)
-    variance = noise.variance(smooth + ground) / _dark(noise)
-    brightness = Brightness(
-        variance.astype(np.float32), recipe.adaptation or 0, light.forward(above) + under
+    noise = problem.noise
+    estimate, predicted = yield from pilot(Target(problem, threads=threads), _gain(noise))
+    widths = 0, *[_PILOT_SMOOTHING] * (estimate.ndim - 1)
+    variance = np.divide(
+        noise.variance(gaussian_filter(estimate, widths, truncate=2.5)), _dark(noise)
     )
-    return dataclasses.replace(problem, brightness=brightness, start=above + ground)
+    brightness = Brightness(variance.astype(np.float32), recipe.adaptation or 0, predicted)
+    return dataclasses.replace(problem, brightness=brightness, start=estimate)
 
 
 def has_weight_rule(problem: Problem, recipe: Recipe) -> bool:

@@ -14,7 +14,7 @@ from restorer.engine.workspace import Workspace
 from restorer.model.arrays import Array
 from restorer.model.problem import Problem
 
-from .pilot import Light
+from .pilot import caught_by
 
 # Further than this, the data hold no light to speak of.
 _FACTORS = 0.2, 5.0
@@ -38,7 +38,7 @@ class Flux:
         counted, sides = ~np.isnan(measurement.data), problem.censored_sides()
         if sides is not None:
             counted &= sides == 0
-        caught = Light(Workspace(problem), threads).caught(counted)
+        caught = caught_by(counted, Workspace(problem), threads)
         ground = problem.bounds[0] if problem.floor is None else problem.floor
         total = np.sum(measurement.data[counted], dtype=float) - _dot(caught, ground)
         return cls(ground, caught, float(total))

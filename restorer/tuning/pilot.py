@@ -8,64 +8,78 @@ the frame's edges and holes in the data do no harm.
 import numpy as np
 
 from restorer.engine import graph
-from restorer.engine.program import Program, computed
+from restorer.engine.graph import Lazy
+from restorer.engine.program import computed
+from restorer.engine.target import State, Target
+from restorer.engine.walker import Walker
 from restorer.engine.workspace import Workspace
 from restorer.model.arrays import Array
+from restorer.model.contracts import Sampler
 
 from .risk import Pausing
 
 _STEPS = 16
 # A voxel that the data see less than this well changes only slowly.
 _FAINTEST = 0.02
+# Added to the start, as a share of its mean, since light that is zero stays zero.
+_SEED = 0.05
 
 
-def _ahead(x: float, previous: float, step: int) -> float:
+def _ahead(x: float, previous: float, ground: float, step: int) -> float:
     momentum = float(np.float32(step / (step + 2)))
-    return max(x + momentum * (x - previous), x / (x + previous) * x)
+    half = float(np.float32(0.5))
+    return max(x + momentum * (x - previous), (x + ground) * half)
 
 
-def _excess(predicted: float, observed: float, dark: float) -> float:
-    ratio = (max(observed, -dark) - predicted) / (abs(predicted) + dark)
-    return ratio if observed == observed else dark - dark
+def _scaled(x: float, slope: float, rate: float, ground: float, high: float) -> float:
+    factor = max(float(np.float32(1)) - rate * slope, float(np.float32(0.05)))
+    return min(ground + (x - ground) * factor, high)
 
 
-def _scaled(x: float, pull: float, caught: float, least: float) -> float:
-    return max(x + x * pull / caught, least)
+class _RichardsonLucy(Sampler):
+    name = "richardson-lucy"
+    stochastic = False
+
+    def __init__(self, rates: Lazy) -> None:
+        self._rates = rates
+
+    def start(self, target: Target, x: Lazy) -> State:
+        return {"x": x, "previous": x}
+
+    def step(self, target: Target, state: State) -> State:
+        ground, high = target.bounds
+        ahead = graph.apply(_ahead, state["x"], state["previous"], ground, graph.STEP)
+        x = graph.apply(_scaled, ahead, target.data.gradient(ahead), self._rates, ground, high)
+        return {"x": x, "previous": state["x"]}
 
 
-class Light:
-    """The operator, run by the engine, on arrays in the data's units."""
-
-    def __init__(self, workspace: Workspace, threads: int) -> None:
-        self.space, self.operator, self.threads = workspace.space, workspace.operator, threads
-
-    def forward(self, x: Array) -> Array:
-        size = float(np.abs(x).max()) or 1.0
-        predicted = self.operator.forward(graph.stored(self.space, x / size))
-        return self.operator.gathered(computed(predicted, self.threads)) * size
-
-    def caught(self, observed: Array) -> Array:
-        """How much of each voxel's light falls on these data."""
-        ones = np.nan_to_num(self.operator.laid_out(observed.astype(np.float32)))
-        pulled = self.operator.adjoint(graph.stored(self.operator.space, ones))
-        return np.maximum(computed(pulled, self.threads), 0)
+def caught_by(observed: Array, space: Workspace, threads: int) -> Array:
+    """How much of each voxel's light falls on these data."""
+    ones = np.nan_to_num(space.operator.laid_out(observed.astype(np.float32)))
+    pulled = space.operator.adjoint(graph.stored(space.operator.space, ones))
+    return np.maximum(computed(pulled, threads), 0)
 
 
-def pilot(light: Light, data: Array, guess: Array, dark: float) -> Pausing[Array]:
-    """`data` and `guess` are above the ground. The noise there is like that of `dark` photons."""
-    size = max(float(guess.mean(dtype=np.float64)), dark)
-    caught = light.caught(~np.isnan(data))
+def pilot(target: Target, gain: float) -> Pausing[tuple[Array, Array]]:
+    """The estimate and what it predicts, in the data's units. A photon adds `gain` to a datum."""
+    space, threads = target.workspace, target.threads
+    caught = caught_by(~np.isnan(target.problem.measurement.data), space, threads)
     caught = np.maximum(caught, _FAINTEST * caught.max())
+    ground = target.bounds[0] if space.floor is None else space.floor.values
+    light = np.maximum(space.guess - ground, 0)
     # What lies outside the frame has to earn its light.
-    start = (np.maximum(guess / size, 0) + 0.05) * (caught / caught.max())
-    x, previous, caught_share = (graph.stored(light.space, a, 1.0) for a in (start, start, caught))
-    observed = graph.stored(light.operator.space, light.operator.laid_out(data / size), np.nan)
-
-    ahead = graph.apply(_ahead, x, previous, graph.STEP)
-    excess = graph.apply(_excess, light.operator.forward(ahead), observed, dark / size)
-    following = graph.apply(_scaled, ahead, light.operator.adjoint(excess), caught_share, 1e-6)
-    program = Program([(x, following), (previous, x)], light.threads)
-    for step in range(_STEPS):
-        program.run(step)
+    start = ground + (light + _SEED * light.mean()) * (caught / caught.max())
+    rates = graph.stored(space.space, gain / space.scale / caught)
+    walker = Walker(_RichardsonLucy(rates), target, start)
+    for _ in range(_STEPS):
+        walker.advance(1)
         yield
-    return x.values * np.asarray(size, data.dtype)
+    predicted = space.operator.gathered(
+        computed(space.operator.forward(walker.state["x"]), threads)
+    )
+    precision = target.problem.measurement.data.dtype
+    estimate, predicted = (
+        np.multiply(values, space.scale, dtype=precision) + space.offset
+        for values in (walker.x, predicted)
+    )
+    return estimate, predicted

@@ -117,7 +117,8 @@ def test_a_stack_beats_richardson_lucy_and_repeats_from_its_recipe():
 def test_time_points_are_restored_alone_and_voxel_sides_count():
     movie = counted(np.array([30, 90])[:, None, None, None] * filaments((8, 24, 24)) + 1)
     scan = restorer.Scan(movie, "TZYX", {"Z": 0.4, "Y": 0.1, "X": 0.1}, "µm")
-    options = {"preset": "fluorescence", "steps": 30, **MINIMISER}
+    noise = "poisson:gain=1,offset=0,read=0"
+    options = {"preset": "fluorescence", "noise": noise, "weight": 1, "steps": 30, **MINIMISER}
     whole = restorer.restore(scan, **options).estimate
     alone = restorer.restore(dataclasses.replace(scan, data=movie[1], axes="ZYX"), **options)
     np.testing.assert_array_equal(whole[1], alone.estimate)
