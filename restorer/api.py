@@ -10,7 +10,7 @@ from restorer.model.contracts import Analysis, Noise, Penalty, Sampler
 from restorer.model.errors import InputError
 from restorer.model.result import Result, Snapshot
 from restorer.model.scan import Scan
-from restorer.recipes import RecipeLike, as_recipe, recipe_from
+from restorer.recipes import RecipeLike, overriding
 
 
 class Options(TypedDict, total=False):
@@ -64,8 +64,8 @@ def snapshots(data: Any, options: Options, watch: bool) -> Iterator[Snapshot]:
     stage_of.cache_clear()
     if unknown := sorted(options.keys() - Options.__annotations__.keys()):
         raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
-    keywords = recipe_from({k: v for k, v in options.items() if k not in _NOT_IN_A_RECIPE})
-    recipe = keywords.over(as_recipe(options.get("recipe")))
+    keywords = {key: value for key, value in options.items() if key not in _NOT_IN_A_RECIPE}
+    recipe = overriding(keywords, options.get("recipe"))
     channel_axis = options.get("channel_axis")
     scan = opened(data, channel_axis)
     if channel_axis is not None and (isinstance(data, Scan) or scan.path is not None):

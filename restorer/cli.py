@@ -6,6 +6,7 @@ To add a mode, give `_add_modes` a flag and `_MODES` a function, which imports w
 import argparse
 import contextlib
 import io
+import os
 import re
 import sys
 from collections.abc import Callable, Sequence
@@ -59,6 +60,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print(f"restorer: error: {error}", file=sys.stderr)
         return FAILED if isinstance(error, OSError) else WRONG_CALL
     except KeyboardInterrupt:
+        if arguments is None:
+            # Taking the compiler apart in good order would keep the user waiting.
+            sys.stdout.flush()
+            os._exit(INTERRUPTED)
         return INTERRUPTED
 
 
@@ -150,9 +155,9 @@ def _add_modes(add: Callable[..., Any]) -> None:
 
 def _recipe(call: argparse.Namespace) -> "Recipe":
     """The recipe flags, over the recipe file."""
-    from restorer.recipes import as_recipe, recipe_from
+    from restorer.recipes import overriding
 
-    return recipe_from(_choices(call)).over(as_recipe(call.recipe))
+    return overriding(_choices(call), call.recipe)
 
 
 def _choices(call: argparse.Namespace) -> dict[str, Any]:

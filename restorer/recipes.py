@@ -8,7 +8,7 @@ import os
 import re
 import tomllib
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from importlib import resources
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,7 @@ import numpy as np
 
 from restorer.model.contracts import KINDS
 from restorer.model.errors import InputError
+from restorer.model.parameters import says_automatic
 from restorer.model.plugin import Plugin
 from restorer.model.recipe import Recipe
 from restorer.registry import registry
@@ -28,6 +29,8 @@ RecipeLike = Recipe | Mapping[str, Any] | str | os.PathLike[str]
 _LARGEST_EMBEDDED = 4 << 20
 _LARGEST_EXPANDED = 1 << 30
 _LARGEST_FILE = 64 << 20
+_KEYS = [field.name for field in dataclasses.fields(Recipe)]
+_BACKSLASH = "In double quotes a backslash starts an escape, so write paths with / instead."
 
 
 def plugin_from(kind: str, given: Any, folder: Path | None = None) -> Plugin:
@@ -40,17 +43,24 @@ def plugin_from(kind: str, given: Any, folder: Path | None = None) -> Plugin:
         given = {"name": "matrix", "file": given}
     if isinstance(given, str):
         given = _table_from_text(given)
-    if not isinstance(given, Mapping) or not isinstance(_normalised(given).get("name"), str):
+    if not isinstance(given, Mapping):
         raise InputError(
             f"{kind} must be a name, name:key=value text or a plugin, not {given!r:.60}"
         )
 
     settings = _normalised(given)
+    if not isinstance(settings.get("name"), str):
+        known = ", ".join(registry().entries(kind))
+        raise InputError(f"the {kind}'s table needs a name, one of: {known}")
     plugin = registry().find(kind, settings.pop("name"))
     parameters = {parameter.name.lower(): parameter for parameter in plugin.parameters()}
     if unknown := sorted(settings.keys() - parameters.keys()):
         takes = ", ".join(parameters) or "none"
-        raise InputError(f"{plugin.name} has no parameter {unknown[0]!r}. It takes: {takes}.")
+        hint = f" Give {unknown[0]} apart from the {kind}: in TOML, above the first [table]."
+        raise InputError(
+            f"{plugin.name} has no parameter {unknown[0]!r}. It takes: {takes}."
+            + hint * (unknown[0] in _KEYS)
+        )
     for key, parameter in parameters.items():
         if parameter.required and key not in settings:
             raise InputError(f"{plugin.name} needs {key}, as in {plugin.name}:{key}=...")
@@ -74,14 +84,22 @@ def _table_from_text(text: str) -> dict[str, str]:
 
 
 def _normalised(table: Mapping[str, Any]) -> dict[str, Any]:
-    keys = [str(key).strip().lower().replace("-", "_") for key in table]
-    if repeated := [key for key in keys if keys.count(key) > 1]:
-        raise InputError(f"{repeated[0]} is given twice")
-    return dict(zip(keys, table.values(), strict=True))
+    return _keyed(table.items())
+
+
+def _keyed(pairs: Iterable[tuple[Any, Any]]) -> dict[str, Any]:
+    table = {}
+    for written, value in pairs:
+        if (key := str(written).strip().lower().replace("-", "_")) in table:
+            raise InputError(f"{key} is given twice")
+        table[key] = value
+    return table
 
 
 def _source(value: Any, folder: Path | None, owner: str) -> Any:
     if isinstance(value, str) and value:
+        if re.search(r"[\b\t\n\f\r]", value):
+            raise InputError(f"{owner}: {value!r} holds a control character. {_BACKSLASH}")
         return str(((folder or Path()) / Path(value).expanduser()).absolute())
     if not isinstance(value, Mapping):
         return value
@@ -110,11 +128,11 @@ def plugin_text(plugin: Plugin) -> str:
 def recipe_from(choices: Mapping[str, Any], folder: Path | None = None) -> Recipe:
     choices = {key: value for key, value in _normalised(choices).items() if value is not None}
     version = choices.pop("format_version", FORMAT_VERSION)
-    if version != FORMAT_VERSION:
+    if version != FORMAT_VERSION and str(version).strip() != str(FORMAT_VERSION):
         raise InputError(f"the recipe has format {version!r}; this release reads {FORMAT_VERSION}")
-    known = [field.name for field in dataclasses.fields(Recipe)]
-    if unknown := sorted(choices.keys() - set(known)):
-        raise InputError(f"a recipe has no {unknown[0]!r}. It takes: {', '.join(known)}.")
+    if unknown := sorted(choices.keys() - set(_KEYS)):
+        raise InputError(f"a recipe has no {unknown[0]!r}. It takes: {', '.join(_KEYS)}.")
+    choices = {key: value for key, value in choices.items() if not says_automatic(value)}
     for kind in KINDS.keys() & choices.keys():
         choices[kind] = plugin_from(kind, choices[kind], folder)
     if "preset" in choices:
@@ -134,25 +152,48 @@ def as_recipe(given: RecipeLike | None) -> Recipe:
     return load_recipe(given)
 
 
+def overriding(choices: Mapping[str, Any], given: RecipeLike | None) -> Recipe:
+    """Flags or keywords, over a recipe. "auto" takes back what the recipe chose."""
+    chosen = recipe_from(choices)
+    opened = [key for key, value in _normalised(choices).items() if says_automatic(value)]
+    if "temperature" in opened:
+        opened += ["calibration", "region_calibration"]
+    return chosen.over(as_recipe(given).replace(**dict.fromkeys(opened)))
+
+
 def load_recipe(path: str | os.PathLike[str]) -> Recipe:
     """From a TOML recipe, or from a JSON report, whose run it repeats."""
     path = Path(path)
     try:
         if path.stat().st_size > _LARGEST_FILE:
             raise InputError(f"a recipe is at most {_LARGEST_FILE >> 20} MB")
-        text = path.read_text("utf-8-sig")
-        table = json.loads(text) if path.suffix.lower() == ".json" else tomllib.loads(text)
+        text, is_json = path.read_text("utf-8-sig"), path.suffix.lower() == ".json"
+        table = _parsed(text, is_json) if text.strip() else {}
+        if is_json and isinstance(table, dict):
+            table = table.get("recipe", table)
         if not isinstance(table, dict):
             raise InputError("this is neither a recipe nor a report")
         if not table:
             raise InputError("the recipe is empty")
-        return recipe_from(table.get("recipe", table), path.parent)
+        return recipe_from(table, path.parent)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
     except UnicodeError:
         raise InputError(f"{path}: a recipe must be saved as UTF-8 text") from None
-    except (ValueError, AttributeError) as error:
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{path}: {error}") from None
+
+
+def _parsed(text: str, is_json: bool) -> Any:
+    try:
+        return json.loads(text, object_pairs_hook=_keyed) if is_json else tomllib.loads(text)
+    except (json.JSONDecodeError, tomllib.TOMLDecodeError) as error:
+        message = f"it is not valid {'JSON' if is_json else 'TOML'}. {error}"
+        if place := re.search(r"line (\d+)", str(error)):
+            # As a literal, which shows a non-breaking space for what it is.
+            line = text.split("\n")[int(place[1]) - 1].strip(" ")
+            message += f", in {line!r:.80}." + f" {_BACKSLASH}" * ("\\" in line)
+        raise InputError(message) from None
 
 
 def recipe_table(recipe: Recipe) -> dict[str, Any]:

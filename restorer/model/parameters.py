@@ -63,7 +63,7 @@ class Parameter:
 
     def checked(self, value: Any, owner: str = "") -> Any:
         """The value in its declared type. Text is read as the command line would write it."""
-        if self.optional and (value is None or _says_automatic(value)):
+        if self.optional and (value is None or says_automatic(value)):
             return None
         try:
             return self._converted(value)
@@ -133,7 +133,7 @@ class Parameter:
         return number
 
 
-def _says_automatic(value: object) -> bool:
+def says_automatic(value: object) -> bool:
     return isinstance(value, str) and value.strip().lower() == "auto"
 
 

@@ -44,6 +44,12 @@ def test_a_path_starts_at_the_recipes_folder_and_may_hold_commas(tmp_path):
         ("weight = 0,5", "line 1"),
         ("weight = 1\nWeight = 2", "twice"),
         ("", "empty"),
+        ("weight =\u00a01", r"not valid TOML.*weight =\\xa01"),
+        ("[operator]\nfile = 'a.tif'", "needs a name"),
+        ("[operator]\nname = 'identity'\nsteps = 5", "above the first"),
+        ("weight = 1\n[recipe]\nsteps = 5", "no 'recipe'"),
+        (r'operator = "psf:file=psfs\beads.tif"', "backslash"),
+        (r'operator = "psf:file=C:\Users\psf.tif"', "backslash"),
         ("[operator]\nname = 'mask'\nfile = {npy = 'AAAA'}", "damaged"),
     ],
 )
@@ -52,6 +58,32 @@ def test_a_bad_recipe_names_its_file_and_cause(tmp_path, text, cause):
     path.write_text(text)
     with pytest.raises(restorer.InputError, match=rf"bad\.toml.*{cause}"):
         recipes.load_recipe(path)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("\n", "empty"),
+        ('{"recipe": {"weight": 1, "weight": 2}}', "weight is given twice"),
+        ('{"recipe": "photo"}', "neither"),
+        ('{"recipe": {},\n}', "not valid JSON"),
+    ],
+)
+def test_a_bad_report_names_its_file_and_cause(tmp_path, text, cause):
+    path = tmp_path / "bad.json"
+    path.write_text(text)
+    with pytest.raises(restorer.InputError, match=rf"bad\.json.*{cause}"):
+        recipes.load_recipe(path)
+
+
+def test_numbers_may_be_quoted():
+    assert recipes.recipe_from({"format_version": "1", "steps": "20"}).choices() == {"steps": 20}
+
+
+def test_auto_takes_back_what_a_recipe_chose():
+    stored = {"weight": 2, "noise": "gaussian:sigma=3", "temperature": 0.1, "calibration": 2}
+    opened = {"weight": "auto", "noise": " Auto", "temperature": "auto", "seed": None}
+    assert recipes.overriding(opened, stored | {"seed": 7}).choices() == {"seed": 7}
 
 
 @pytest.mark.parametrize("name", recipes.preset_names())
