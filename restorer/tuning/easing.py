@@ -11,9 +11,9 @@ from dataclasses import replace
 from restorer.engine.driver import Descent
 from restorer.engine.target import Target
 from restorer.engine.walker import Walker
-from restorer.model.contracts import Penalty, Sampler
+from restorer.model.contracts import Sampler
 from restorer.model.problem import Problem
-from restorer.recipes import plugin_from
+from restorer.recipes import recipe_from
 
 # The share of the guess's roughness that one step removes at first.
 _FIRST_PULL = 0.02
@@ -23,11 +23,16 @@ _STEPS, _MOST_STAGES = 60, 10
 
 def eased(problem: Problem, minimiser: Sampler, threads: int) -> Generator[None, None, Problem]:
     """The problem with a `start` that depends on neither its weight nor its penalty's shape."""
-    if problem.measurement.local or problem.penalty is None:
+    if problem.measurement.local:
         return problem
-    convex = plugin_from("penalty", "l1") if problem.penalty.separable else problem.penalty
-    assert isinstance(convex, Penalty)
-    trial = replace(problem, penalty=convex, start=None)
+    convex = recipe_from({"analysis": "gradient", "penalty": "l1"})
+    assert convex.analysis is not None
+    trial = replace(problem, start=None)
+    if problem.penalty is None:
+        # A learned prior has no strength that could be eased, so total variation stands in.
+        trial = replace(trial, transform=convex.analysis.bind(problem.measurement.unknown))
+    if problem.penalty is None or problem.penalty.separable:
+        trial = replace(trial, penalty=convex.penalty)
     target = Target(trial, threads=threads)
     space = target.workspace
     pull = target.with_prior(replace(trial, weight=1 / space.scale)).prior.slope(space.roughness)

@@ -134,11 +134,12 @@ def test_the_norm_of_a_large_projection_is_a_close_bound():
     assert exact <= operator.bind(restorer.Grid((1000,))).norm <= 1.06 * exact
 
 
-def test_compressed_sensing_needs_no_tuning():
+@pytest.mark.parametrize("preset", ["piecewise", "photo"])
+def test_compressed_sensing_needs_no_tuning(preset):
     clean = np.zeros((32, 32))
     clean[6:20, 8:26], clean[14:28, 3:12] = 1.0, 0.4
     taken = restorer.simulate(clean, "random-projection", "gaussian:sigma=0.5")
-    result = restorer.restore(taken.scan, operator=taken.operator, preset="piecewise")
+    result = restorer.restore(taken.scan, operator=taken.operator, preset=preset)
     assert np.sqrt(np.mean((result.estimate - clean) ** 2)) < 0.02
     assert result.report["noise_sigma"] == pytest.approx(0.5, rel=0.25)
 
