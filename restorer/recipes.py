@@ -8,7 +8,7 @@ import os
 import re
 import tomllib
 import zlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from importlib import resources
 from pathlib import Path
 from typing import Any
@@ -144,12 +144,12 @@ def recipe_from(choices: Mapping[str, Any], folder: Path | None = None) -> Recip
     return Recipe(**choices)
 
 
-def as_recipe(given: RecipeLike | None) -> Recipe:
+def as_recipe(given: RecipeLike | None, without: Collection[str] = ()) -> Recipe:
     if isinstance(given, Recipe):
         return given
     if given is None or isinstance(given, Mapping):
-        return recipe_from(given or {})
-    return load_recipe(given)
+        return recipe_from(_except(given or {}, without))
+    return load_recipe(given, without)
 
 
 def overriding(choices: Mapping[str, Any], given: RecipeLike | None) -> Recipe:
@@ -158,10 +158,16 @@ def overriding(choices: Mapping[str, Any], given: RecipeLike | None) -> Recipe:
     opened = [key for key, value in _normalised(choices).items() if says_automatic(value)]
     if "temperature" in opened:
         opened += ["calibration", "region_calibration"]
-    return chosen.over(as_recipe(given).replace(**dict.fromkeys(opened)))
+    # A plugin that is replaced need not load: its array may have been too large to store.
+    stored = as_recipe(given, without=KINDS.keys() & chosen.choices().keys())
+    return chosen.over(stored.replace(**dict.fromkeys(opened)))
 
 
-def load_recipe(path: str | os.PathLike[str]) -> Recipe:
+def _except(table: Mapping[str, Any], keys: Collection[str]) -> dict[str, Any]:
+    return {key: value for key, value in _normalised(table).items() if key not in keys}
+
+
+def load_recipe(path: str | os.PathLike[str], without: Collection[str] = ()) -> Recipe:
     """From a TOML recipe, or from a JSON report, whose run it repeats."""
     path = Path(path)
     try:
@@ -175,7 +181,7 @@ def load_recipe(path: str | os.PathLike[str]) -> Recipe:
             raise InputError("this is neither a recipe nor a report")
         if not table:
             raise InputError("the recipe is empty")
-        return recipe_from(table, path.parent)
+        return recipe_from(_except(table, without), path.parent)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
     except UnicodeError:

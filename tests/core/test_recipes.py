@@ -86,6 +86,15 @@ def test_auto_takes_back_what_a_recipe_chose():
     assert recipes.overriding(opened, stored | {"seed": 7}).choices() == {"seed": 7}
 
 
+def test_an_array_that_was_too_large_to_store_can_be_given_again(tmp_path):
+    path, matrix = tmp_path / "recipe.toml", np.ones((1000, 1000))
+    path.write_text(recipes.recipe_toml(recipes.recipe_from({"operator": matrix, "weight": 2})))
+    with pytest.raises(restorer.InputError, match="give it again"):
+        recipes.load_recipe(path)
+    again = recipes.overriding({"operator": matrix}, path)
+    assert again.operator.file is matrix and again.weight == 2
+
+
 @pytest.mark.parametrize("name", recipes.preset_names())
 def test_every_preset_loads(name):
     assert recipes.preset(name).choices() and recipes.preset_description(name)
