@@ -44,6 +44,7 @@ if TYPE_CHECKING:
     from .model.parameters import Param as Param
     from .model.parameters import Source as Source
     from .model.recipe import Recipe as Recipe
+    from .model.result import Region as Region
     from .model.result import Result as Result
     from .model.result import Snapshot as Snapshot
     from .model.scan import Scan as Scan
@@ -74,7 +75,7 @@ _EXPORTS = {
     "model.linear": "LinearMap Transform filled",
     "model.parameters": "AUTO Numbers Param Source",
     "model.recipe": "Recipe",
-    "model.result": "Result Snapshot",
+    "model.result": "Region Result Snapshot",
     "model.scan": "Scan",
     "model.stencil": "Stencil Tap along taps",
     "registry": "API_VERSION hookimpl",

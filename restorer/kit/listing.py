@@ -38,16 +38,21 @@ def _wrapped(text: str, first: int, rest: int) -> list[str]:
     return textwrap.wrap(text, _WIDTH, initial_indent=" " * first, subsequent_indent=" " * rest)
 
 
-def _described(parameter: Parameter) -> str:
-    default, unit = parameter.default, parameter.declared.unit
-    if parameter.required:
-        head = f"{parameter.name} (required)"
-    elif isinstance(default, tuple):
-        head = f"{parameter.name}={'x'.join(f'{number:g}' for number in default)}"
-    else:
-        head = f"{parameter.name}={'auto' if default is None else str(default).lower()}"
+def default_text(parameter: Parameter) -> str:
+    if isinstance(parameter.default, tuple):
+        return "x".join(f"{number:g}" for number in parameter.default)
+    return "auto" if parameter.default is None else str(parameter.default).lower()
+
+
+def values_text(parameter: Parameter) -> str:
+    unit = parameter.declared.unit
     units = f", in {'the units of the data' if unit == 'data' else unit}" if unit else ""
-    return f"{head}: {parameter.expectation}{units}. {parameter.declared.help}"
+    return parameter.expectation + units
+
+
+def _described(parameter: Parameter) -> str:
+    default = " (required)" if parameter.required else f"={default_text(parameter)}"
+    return f"{parameter.name}{default}: {values_text(parameter)}. {parameter.declared.help}"
 
 
 def _plots(plugin: type[Plugin]) -> Iterator[str]:
