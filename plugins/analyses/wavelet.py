@@ -120,7 +120,7 @@ class _Details(restorer.LinearMap):
     def forward(self, x: restorer.Array) -> restorer.Array:
         details = np.zeros(self.output_shape, np.result_type(x, np.float32))
         for level, places, weight in zip(self._levels, self._places, self._weights, strict=True):
-            both = _along_axes(x, [split and split.matrix for split in level.splits])
+            both = level.split(x)
             for components, sites, band in places:
                 np.multiply(
                     both[band], weight, details[components, sites].reshape(both[band].shape)
@@ -137,7 +137,7 @@ class _Details(restorer.LinearMap):
             both[level.approximation] = 0 if x is None else x
             for components, sites, band in places:
                 np.multiply(y[components, sites].reshape(both[band].shape), weight, both[band])
-            x = _along_axes(both, [split and split.transpose for split in level.splits])
+            x = level.merged(both)
         return np.zeros((self.channels, *self.shape), np.float32) if x is None else x
 
 
@@ -163,14 +163,22 @@ class _Level:
             if split
         ]
 
+    def split(self, x: restorer.Array) -> restorer.Array:
+        """The last axis has to be transposed, so it is done while the array is smallest."""
+        for axis, split in reversed(list(enumerate(self.splits, 1))):
+            x = _along(axis, split.matrix, x) if split else x
+        return x
 
-def _along_axes(x: restorer.Array, matrices: Sequence[Any]) -> restorer.Array:
-    for axis, matrix in enumerate(matrices, 1):
-        if matrix is not None:
-            lines = x.swapaxes(0, axis)
-            product = matrix @ lines.reshape(len(lines), -1)
-            x = product.reshape(-1, *lines.shape[1:]).swapaxes(0, axis)
-    return x
+    def merged(self, both: restorer.Array) -> restorer.Array:
+        for axis, split in enumerate(self.splits, 1):
+            both = _along(axis, split.transpose, both) if split else both
+        return both
+
+
+def _along(axis: int, matrix: Any, x: restorer.Array) -> restorer.Array:
+    lines = x.swapaxes(0, axis)
+    product: restorer.Array = matrix @ lines.reshape(len(lines), -1)
+    return product.reshape(-1, *lines.shape[1:]).swapaxes(0, axis)
 
 
 @restorer.hookimpl
