@@ -4,6 +4,8 @@ from restorer.model.problem import Measurement
 from restorer.model.recipe import Recipe
 from restorer.recipes import preset, recipe_from
 
+_NARROWEST_PHOTO = 16
+
 
 def with_preset(recipe: Recipe) -> Recipe:
     """Everything that can be settled before the data are seen."""
@@ -44,4 +46,6 @@ def _suitable_preset(recipe: Recipe, measurement: Measurement) -> str:
         return "spectrum"
     if recipe.noise is not None and recipe.noise.name == "poisson" and measurement.local:
         return "fluorescence"
-    return "piecewise"
+    shape = measurement.linear.shape
+    # Tuning may yet find that the picture is a drawing.
+    return "photo" if len(shape) == 2 and min(shape) >= _NARROWEST_PHOTO else "piecewise"

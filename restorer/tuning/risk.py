@@ -90,7 +90,7 @@ def predicted_by(walker: Walker) -> Array:
     return np.asarray(predicted * np.float64(space.scale) + space.offset)
 
 
-def _clear_of_limits(problem: Problem, deviation: float | Array) -> Array:
+def clear_of_limits(problem: Problem, deviation: float | Array) -> Array:
     """Where noise seldom reaches a limit, or failing that where it does so least. This is judged
     from the neighbourhood: to choose data by their own values would bias what is left."""
     from scipy.ndimage import maximum_filter, uniform_filter
@@ -114,7 +114,7 @@ class SteinRisk(Risk):
         data = problem.measurement.data
         self._counted = ~np.isnan(data)
         if problem.censored_sides() is not None:
-            self._counted &= _clear_of_limits(problem, deviation)
+            self._counted &= clear_of_limits(problem, deviation)
         self._data = data[self._counted]
         self._deviation = np.broadcast_to(deviation, data.shape)[self._counted]
         count = int(np.clip(_ENOUGH_DATA // self._data.size, 1, 4))
