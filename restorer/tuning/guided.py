@@ -16,7 +16,7 @@ from .risk import Pausing
 from .temperature import degradation
 
 # Steps to the first estimate, for each unit of √(the energy's stiffest over its softest curvature).
-_STEPS_A_ROOT = 3.2
+_STEPS_A_ROOT = 3.6
 _FEWEST_STEPS_WITH_LOSS, _MOST_STEPS = 60, 400
 # Of the size of the errors: what is left to gain is then about a hundredth of a dB.
 _NEGLIGIBLE, _NEGLIGIBLE_WITH_LOSS = 0.1, 0.03
