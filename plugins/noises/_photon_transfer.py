@@ -140,7 +140,9 @@ def _blocks(data: restorer.Array, unit: float) -> _Blocks:
     # Saturated values have lost their noise.
     whole = np.isfinite(flat).all(axis=1) & (np.sum(flat >= 1, axis=1) < 2) & (sides.prod() > 3)
     waves = dctn(values[whole], axes=range(1, values.ndim), norm="ortho") ** 2
-    order = np.mean([index / side for index, side in zip(np.indices(sides), sides, strict=True)], 0)
+    order = np.mean(
+        [index / side for index, side in zip(np.indices(sides.tolist()), sides, strict=True)], 0
+    )
     fine, coarse = waves[:, order >= 0.5], waves[:, (order >= 0.25) & (order < 0.5)]
     variance, detail = (part.sum(axis=1) / max(part.shape[1], 1) for part in (fine, coarse))
     return _Blocks(flat[whole], flat[whole].mean(axis=1), variance, detail, fine.shape[1])
@@ -164,4 +166,5 @@ def _calm(blocks: _Blocks) -> _Blocks:
         level = blocks.mean[group] - blocks.mean.min() + np.sqrt(blocks.variance[group].mean())
         detail, noise = blocks.detail[group] / level, np.median(blocks.variance[group] / level)
         kept[group] = detail <= max(2 * noise, np.quantile(detail, 0.2))
-    return _Blocks(*(values[kept] for values in blocks[:4]), blocks.waves)
+    values, mean, variance, detail, waves = blocks
+    return _Blocks(values[kept], mean[kept], variance[kept], detail[kept], waves)

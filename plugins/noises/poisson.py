@@ -79,11 +79,11 @@ class Poisson(restorer.Noise):
         """Where a fit will lie: at the local mean, unless a datum is far darker than that."""
         from scipy.ndimage import uniform_filter
 
-        light = np.maximum(restorer.filled(observed) - self.offset, 0) / self.gain
+        light = np.maximum(restorer.filled(observed).astype(float) - self.offset, 0) / self.gain
         local = uniform_filter(light, (1, *[3] * (light.ndim - 1)), mode="nearest")
         floor = self._floor / self.gain
         fit = np.clip(local, 0, light + 1) + floor
-        return np.asarray(_ROOM * np.maximum(light + floor, fit) / fit**2, float) / self.gain**2
+        return np.asarray(_ROOM * np.maximum(light + floor, fit) / np.square(fit * self.gain))
 
     def variance(self, predicted: restorer.Array) -> restorer.Array:
         light = np.maximum(np.subtract(predicted, self.offset, dtype=np.float64), 0)

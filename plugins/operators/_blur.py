@@ -33,7 +33,7 @@ def distances(reach: int, grid: restorer.Grid, samples: int = 1) -> restorer.Arr
     """From the centre of a square kernel, at `samples` points across each pixel. For a signal,
     of a line."""
     line = (np.arange((2 * reach + 1) * samples) + 0.5) / samples - reach - 0.5
-    return np.abs(line) if grid.ndim == 1 else np.hypot(line[:, None], line)
+    return np.asarray(np.abs(line) if grid.ndim == 1 else np.hypot(line[:, None], line))
 
 
 def binned(fine: restorer.Array, samples: int) -> restorer.Array:

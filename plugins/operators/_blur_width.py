@@ -15,7 +15,7 @@ _SHORTEST_SIDE = 32
 _BANDS = 48
 _LOWEST = 0.012
 # The exponent among photographs, its spread, and how far one band strays from the law, in log.
-_SLOPE, _SLOPE_SPREAD, _STRAY = 2.4, 0.3, 0.1
+_SLOPE, _SLOPE_SPREAD, _STRAY = 2.3, 0.2, 0.06
 # The blur that a photograph has when it looks sharp, in pixels.
 _OWN_BLUR = 0.3
 

@@ -111,10 +111,10 @@ def trimmed(kernel: restorer.Array) -> restorer.Array:
 
 def displacement(kernel: restorer.Array) -> restorer.Array | None:
     """How far the peak is from index n//2, if that is far."""
+    from scipy.ndimage import center_of_mass
+
     offset = np.array(np.unravel_index(kernel.argmax(), kernel.shape)) - np.array(kernel.shape) // 2
     # A flat or ring-shaped top has no one peak, so the light as a whole must be off too.
-    centroid = [
-        np.sum(index * kernel) / kernel.sum() for index in np.indices(kernel.shape, sparse=True)
-    ]
+    centroid = center_of_mass(kernel)
     drift = np.abs(np.array(centroid) - np.array(kernel.shape) // 2)
     return offset if np.abs(offset).max() >= 2 and drift.max() > 1 else None

@@ -61,7 +61,7 @@ def _sky(image: restorer.Array) -> restorer.Array:
     medians = np.empty(counts)
     for block in np.ndindex(*counts):
         where = [slice(e[i], e[i + 1]) for e, i in zip(edges, block, strict=True)]
-        medians[block] = np.median(image[(..., *where)])
+        medians[block] = np.median(image[(*[slice(None)] * (image.ndim - len(where)), *where)])
     zoom = np.divide(image.shape[-2:], counts)
     return np.asarray(ndimage.zoom(medians, zoom, order=1, mode="nearest", grid_mode=True))
 

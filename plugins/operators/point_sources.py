@@ -64,7 +64,7 @@ class PointSources(restorer.Operator):
             raise restorer.InputError(
                 f"{self.name}: radius has {len(self.radius)} numbers, for {ndim} axes"
             )
-        reach = self.radius and tuple(round(r) for r in self.radius * (ndim // len(self.radius)))
+        reach = tuple(map(round, np.broadcast_to(self.radius, ndim))) if self.radius else None
         kernels, counts = [], []
         for image in images:
             kernel, count = measured_psf(image, reach, label)

@@ -16,7 +16,9 @@ from .stencil import Layer, Stencil, Tap, taps
 Boundary = Literal["open", "periodic"]
 
 # Past this many multiplications a pixel, a pair of Fourier transforms is quicker.
-_MOST_TAPS = 600
+_MOST_TAPS = 300
+# A margin that enlarges the unknown more than this is halved, where the outer half of the PSF
+# holds less than this share of its squares.
 _MOST_GROWTH = 2.5
 _HAZE = 0.05
 
