@@ -12,6 +12,7 @@ from restorer.recipes import recipe_table
 from restorer.view import View
 
 FORMAT_VERSION = 1
+VERSION = metadata.version("restorer")
 
 
 def chosen(recipe: Recipe, noise_sigma: float | None = None) -> dict[str, Any]:
@@ -77,7 +78,7 @@ def report(
     parts: Sequence[dict[str, Any]], total: int, recipe: Recipe, seconds: float
 ) -> dict[str, Any]:
     """From the summaries of the first of `total` parts. Several are listed under "parts"."""
-    head = {"format_version": FORMAT_VERSION, "restorer_version": metadata.version("restorer")}
+    head = {"format_version": FORMAT_VERSION, "restorer_version": VERSION}
     if total == 1:
         return head | parts[0] | {"seconds": seconds}
     typical = {

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Generator, Iterator, Sequence
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,10 @@ from restorer.view import View
 # Copying for a snapshot may take at most a share this small of the time.
 _WORK_FOR_EACH_COPY = 12
 _SECONDS_BETWEEN_TUNING_SNAPSHOTS = 0.05
+_SECONDS_BETWEEN_LARGE_SNAPSHOTS = 0.043
+_MOST_SECONDS_LATE = 0.04
+# The energy costs more than the copy, so for larger data only every fourth snapshot has it.
+_LARGE = 500_000
 
 
 class Restoration:
@@ -71,6 +76,8 @@ class Restoration:
         for number in range(plan.count):
             if number not in shelf.pieces:
                 choices = yield from self._choices(number)
+                if plan.count > 1:
+                    plan.release()
                 yield from self._piece(number, choices, watch)
 
     def result(self) -> Result:
@@ -105,13 +112,18 @@ class Restoration:
             return
         shelf.resume(number, run)
         probed, phase, due = None, None, 0.0
+        large = run.measurement.data.size > _LARGE
+        weighing = cycle([True] + [False] * 3 * large)
         for _ in run:
             shelf.pause(number, run)
             now = time.perf_counter()
             if now < due and run.phase == phase:
                 continue
-            view = run.view(pictures=watch)
-            due = now + (time.perf_counter() - now) * _WORK_FOR_EACH_COPY
+            view = run.view(pictures=watch, energy=run.phase != phase or next(weighing))
+            # Time by which this pause came late counts towards the next snapshot.
+            earned = min(max(due, now - _MOST_SECONDS_LATE), now)
+            cost = (time.perf_counter() - now) * _WORK_FOR_EACH_COPY
+            due = earned + max(cost, _SECONDS_BETWEEN_LARGE_SNAPSHOTS * large)
             if run.course is None:
                 due = now + _SECONDS_BETWEEN_TUNING_SNAPSHOTS
             phase = run.phase

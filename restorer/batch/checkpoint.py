@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from restorer.batch.order import VERSION, digest_of
+from restorer.batch.order import digest_of
 from restorer.batch.outputs import read_table
 from restorer.files import atomic
 from restorer.model.arrays import Array
@@ -24,6 +24,7 @@ from restorer.pieces.choices import Choices
 from restorer.pieces.layout import Layout
 from restorer.pieces.piece import Piece
 from restorer.pieces.shelf import Shelf, described, on_disk
+from restorer.report import VERSION
 from restorer.run import Run
 
 FORMAT_VERSION = 1

@@ -9,12 +9,13 @@ from contextlib import contextmanager
 from typing import Any
 
 from restorer.batch.jobs import Job
-from restorer.batch.order import VERSION, Order
+from restorer.batch.order import Order
 from restorer.batch.progress import Event, events_of
 from restorer.batch.remote import Request, Task
 from restorer.batch.work import Work
 from restorer.model.errors import InputError
 from restorer.pieces.choices import Choices
+from restorer.report import VERSION
 
 _SECONDS_TO_CONNECT = 10
 _SECONDS_BETWEEN_STEPS = 0.1

@@ -6,7 +6,6 @@ import os
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from importlib import metadata
 from pathlib import Path
 from typing import Any
 
@@ -21,8 +20,6 @@ from restorer.pieces.choices import Choices
 from restorer.recipes import recipe_from, recipe_table
 from restorer.registry import registry
 from restorer.tuning.defaults import with_preset
-
-VERSION = metadata.version("restorer")
 
 
 @dataclass(frozen=True)

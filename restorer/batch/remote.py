@@ -44,6 +44,7 @@ def _perform(request: Request) -> Piece | dict[str, Any]:
     truth = None if order.settings.truth is None else opened(order.settings.truth).data
     threads = order.settings.threads or 1
     plan = Plan(Parts(scan), with_preset(order.recipe), request.layout, threads, truth)
+    plan.release()
     if kind == "choices":
         choosing = plan.choose(number)
         try:

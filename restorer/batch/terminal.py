@@ -16,7 +16,7 @@ from restorer.batch.progress import Outcome, Progress
 from restorer.engine.cache import announcing
 
 # Ctrl-C waits this long for a pause, at which the work can be saved.
-_SECONDS_TO_STOP = 0.6
+_SECONDS_TO_STOP = 0.5
 _INTERRUPTED = 130
 
 

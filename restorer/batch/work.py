@@ -4,6 +4,7 @@ import os
 import shutil
 from collections.abc import Generator
 from dataclasses import replace
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -54,15 +55,17 @@ class Work:
     def _restore(self, restoration: Restoration) -> Generator[Step, None, Outcome]:
         assert self._checkpoint is not None
         verb = "resumed, " * bool(self._checkpoint.seconds)
-        count = restoration.plan.count
+        # No snapshot is kept, since each holds on to its piece's arrays.
+        count, snapshots = restoration.plan.count, restoration.snapshots(watch=False)
         try:
-            for snapshot in restoration.snapshots(watch=False):
-                place = f" {min(int(snapshot.progress * count) + 1, count)}/{count}" * (count > 1)
-                yield snapshot.progress, verb + snapshot.phase + place
+            for progress, phase in map(attrgetter("progress", "phase"), snapshots):
+                place = f" {min(int(progress * count) + 1, count)}/{count}" * (count > 1)
+                yield progress, verb + phase + place
         except GeneratorExit:
             self._checkpoint.interrupt()
             raise
         yield 1.0, "writing"
+        restoration.plan.release()
         return self.finish(restoration)
 
     def open(self) -> Generator[Step, None, Outcome | None]:

@@ -15,7 +15,7 @@ from restorer.model.recipe import Recipe
 from .budget import OVERHEAD, Budget
 from .demand import LEAST_FOR_A_VALUE, Demand
 from .layout import GRAIN, Layout
-from .part import LARGE, Part
+from .part import LARGE, IndivisibleError, Part
 
 # No model needs more for each value, so a picture that is small at this rate is not examined.
 _MOST_FOR_A_VALUE, _UNEXAMINED = 2000, 100_000_000
@@ -66,11 +66,8 @@ def layout_for(parts: Parts, recipe: Recipe, budget: Budget) -> tuple[Layout, Me
             if survey.grid.shape == shape:
                 work = max(work, demands[-1].of_whole(survey))
         obstacle = demands[0].obstacle
-    except InputError as error:
-        if size <= LARGE:
-            raise
-        # The operator takes only the whole, or the input is wrong; the whole will tell which.
-        obstacle = str(error).rstrip(".")
+    except IndivisibleError as error:
+        obstacle = str(error)
         work = size * 2 * LEAST_FOR_A_VALUE
         if total(work, 1) <= budget.size:
             whole = parts.measurement(parts.indices[0], recipe.operator)

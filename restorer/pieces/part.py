@@ -25,6 +25,10 @@ _DEEPEST_CROP = 96
 _CANDIDATES = 100
 
 
+class IndivisibleError(InputError):
+    """The operator takes only the whole of the data, if it takes them at all."""
+
+
 class Part:
     def __init__(self, parts: Parts, position: int, operator: Operator) -> None:
         self._parts, self._index = parts, parts.indices[position]
@@ -60,11 +64,16 @@ class Part:
         ranked = self._ranked(sides)
         busy = ranked[len(ranked) * 3 // 4]
         crop = self.values(self._around(busy, _CROPS[grid.ndim] // grid.channels))
-        operator = self._operator.fitted(crop, dataclasses.replace(grid, shape=crop.shape[1:]))
+        patch, operator = self.values(busy), self._operator
+        try:
+            operator = operator.fitted(crop, dataclasses.replace(grid, shape=crop.shape[1:]))
+            reach = self.measurement(patch, operator).linear.data_reach
+        except InputError as error:
+            cause = str(error).rstrip(".")
+            raise IndivisibleError(f"{operator.name} refuses a crop ({cause})") from None
         del crop
-        reach = self.measurement(self.values(busy), operator).linear.data_reach
         if reach is None:
-            raise InputError(f"under {operator.name} each datum depends on the whole picture")
+            raise IndivisibleError(f"under {operator.name} each datum depends on the whole picture")
         if any(reach):
             # Patches side by side would have sharp joins, which no blurred picture has.
             box = self._around(busy, LARGE // grid.channels)

@@ -123,12 +123,19 @@ def test_a_large_picture_is_tuned_alike_with_tiles_and_without(picture):
     [
         ({"operator": "gaussian-blur:sigma=1,boundary=periodic"}, "periodic"),
         ({"penalty": "linf"}, "linf"),
+        ({"operator": np.eye(4)}, "matrix"),
     ],
 )
 def test_what_can_neither_fit_nor_be_tiled_is_refused_at_once(options, cause):
     data = np.broadcast_to(np.arange(30_000, dtype=np.float32), (30_000, 30_000))
     with pytest.raises(restorer.InputError, match=rf"needs about [\d.,]+ GB .*{cause}"):
         restorer.iterate(data, memory="1GB", **options)
+
+
+def test_a_fault_in_a_huge_picture_is_not_blamed_on_memory():
+    data = np.broadcast_to(np.float32(np.inf), (30_000, 30_000))
+    with pytest.raises(restorer.InputError, match=r"^the data contain infinite"):
+        restorer.iterate(data, memory="1GB")
 
 
 def test_the_memory_that_a_refusal_names_is_enough(picture):
