@@ -32,7 +32,8 @@ def main():
             with threadpool_limits(threads):
                 difference = np.linalg.norm(ours().ravel() - blas()) / np.linalg.norm(blas())
                 theirs = best_time(blas, 10)
-            own = best_time(ours, 200)
+            # In runs about as long as one BLAS product, so that a busy machine slows both alike.
+            own = best_time(lambda ours=ours: [ours() for _ in range(25)], 10) / 25
             times = f"{own * 1e3:.2f}", f"{theirs * 1e3:.1f}", f"{theirs / own:.1f}×"
             rows.append([name, threads, *times, f"{difference:.0e}"])
     print_table(["product", "threads", "packed, ms", "BLAS, ms", "ratio", "difference"], rows)

@@ -1,7 +1,7 @@
 """Figure 7.2: the Shepp–Logan phantom from 9p/16 random signs.
 
-The thesis sets its log prior against TV minimisation. The mean under TV's own energy is drawn as
-well, to tell what comes from averaging and what from the prior.
+The thesis sets its log prior against TV minimisation. The mean under l1 at the same weight is
+drawn as well, to tell what comes from averaging and what from the prior.
 """
 
 from typing import Any
