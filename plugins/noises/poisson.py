@@ -83,7 +83,10 @@ class Poisson(restorer.Noise):
         local = uniform_filter(light, (1, *[3] * (light.ndim - 1)), mode="nearest")
         floor = self._floor / self.gain
         fit = np.clip(local, 0, light + 1) + floor
-        return np.asarray(_ROOM * np.maximum(light + floor, fit) / np.square(fit * self.gain))
+        bend = np.maximum(light + floor, fit) / np.square(fit)
+        # A penalty that ties no neighbours leaves the fit on the datum, or at rest on zero.
+        bend = np.maximum(bend, (light > 0) / (light + floor))
+        return np.asarray(_ROOM * bend / self.gain**2)
 
     def variance(self, predicted: restorer.Array) -> restorer.Array:
         light = np.maximum(np.subtract(predicted, self.offset, dtype=np.float64), 0)

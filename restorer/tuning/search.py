@@ -50,7 +50,8 @@ def known_weight(target: Target, level: float) -> float | None:
     """For plain denoising with a concave penalty, where the analysis knows its threshold."""
     problem = target.problem
     reach, threshold = problem.measurement.linear.reach, problem.transform.threshold
-    if threshold is None or reach is None or any(reach) or not problem.noise.quadratic:
+    plain = problem.noise.quadratic or problem.noise.heavy_tailed
+    if threshold is None or reach is None or any(reach) or not plain:
         return None
     if problem.penalty is None or not target.prior.concavity > 0:
         return None

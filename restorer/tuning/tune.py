@@ -137,6 +137,11 @@ def problem_of(measurement: Measurement, recipe: Recipe) -> Problem:
             )
         if refusal := recipe.penalty.refusal(grid, transform):
             raise InputError(f"{recipe.penalty.name} cannot be used here: {refusal}")
+    if math.isfinite(noise.least) and not measurement.local and _takes_away(measurement):
+        raise InputError(
+            f"{noise.name} noise is for data that only add up light, but "
+            f"{measurement.operator.name} has negative entries. Use gaussian noise."
+        )
     low, high = recipe.bounds or UNBOUNDED
     if noise.least >= high:
         raise InputError(
@@ -147,6 +152,15 @@ def problem_of(measurement: Measurement, recipe: Recipe) -> Problem:
     return with_highlight_floor(
         Problem(measurement, noise, transform, recipe.penalty, weight, bounds)
     )
+
+
+def _takes_away(measurement: Measurement) -> bool:
+    """Whether one bright voxel makes some datum clearly negative."""
+    linear = measurement.linear
+    spike = np.zeros((linear.channels, *linear.shape), np.float32)
+    spike.flat[spike.size // 2] = 1
+    response = np.real(linear.forward(spike))
+    return bool(-response.clip(max=0).sum() > 0.25 * response.clip(min=0).sum())
 
 
 def typical_deviation(noise: Noise, measurement: Measurement) -> float:
@@ -201,7 +215,9 @@ def _searched(
         penalty, open_parameters = _filled(recipe.penalty or penalty, floor), []
         problem = dataclasses.replace(problem, penalty=penalty)
     if recipe.weight is None and (known := known_weight(target, level)):
-        return recipe.replace(penalty=penalty, weight=known)
+        return recipe.replace(
+            penalty=penalty, weight=max(known, least_weight(target, descent, level))
+        )
     risk: Risk
     if sample.local and not noise.heavy_tailed and noise.predictor(sample.data) is sample.data:
         risk = SteinRisk(target, descent, np.sqrt(noise.variance(sample.data)))

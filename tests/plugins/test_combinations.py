@@ -68,3 +68,17 @@ def test_runs_or_is_refused(seed):
     assert np.abs(result.estimate).max() < 100
     assert (result.std is not None) == keywords["sampler"].stochastic
     assert result.std is None or np.isfinite(result.std).all()
+
+
+def test_a_dark_datum_among_bright_ones_stays_dark_without_neighbours_to_hold_it():
+    data = np.full((9, 9), 10.0)
+    data[4, 4] = 0.5
+    options = {"noise": "poisson:gain=1,offset=0,read=0", "analysis": "identity", "weight": 0.1}
+    assert (
+        restorer.restore(data, sampler="proximal-descent", steps=500, **options).estimate[4, 4] < 1
+    )
+
+
+def test_photon_noise_is_refused_where_the_operator_subtracts():
+    with pytest.raises(restorer.InputError, match="negative entries"):
+        restorer.restore(np.ones(30), operator="random-projection:shape=40", noise="poisson")
