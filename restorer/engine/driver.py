@@ -15,7 +15,7 @@ import numpy as np
 from restorer.model.arrays import Array
 from restorer.model.result import Phase
 
-from .mixing import Mixing, mixing, probes
+from .mixing import Mixing, levelled, mixing, probes
 from .moments import STEPS_BETWEEN_FOLDS
 from .walker import Walker
 
@@ -207,6 +207,8 @@ class Chain(Course):
 
     def _judge(self, count: int) -> None:
         totals, squares = np.moveaxis(np.array(self.sums), 1, 0)
+        if (metric := self.walker.target.workspace.metric) is not None:
+            totals, squares = levelled(totals, squares, count, metric[self.probes])
         self.mixing = found = mixing(totals, squares, self.batch)
         self.converged = found.effective_samples >= self.needed and found.r_hat <= R_HAT_LIMIT
         if not self.exact:

@@ -33,6 +33,16 @@ class Mixing:
     r_hat: float
 
 
+def levelled(totals: Array, squares: Array, count: int, metric: Array) -> tuple[Array, Array]:
+    """The sums in units of the photon noise, with the widest hundredth of the voxels reined in.
+
+    Otherwise one bright star would speak for the whole picture.
+    """
+    variances = (squares[-1] - totals[-1] ** 2 / count) / metric
+    units = metric * np.maximum(variances / (np.quantile(variances, 0.99) or np.inf), 1)
+    return totals / np.sqrt(units), squares / units
+
+
 def mixing(totals: Array, squares: Array, batch: int) -> Mixing:
     """From the sums over the first 1, 2, … batches of `batch` steps: `(batches, voxels)`."""
     count = len(totals)
