@@ -38,7 +38,7 @@ def photograph():
 def fluorescence():
     scan, result = restored("filaments")
     planes = (values[12] for values in (scan.data, result.estimate, result.std))
-    panels("fluorescence.jpg", *planes, PowerNorm(0.7, 0, 220))
+    panels("fluorescence.jpg", *planes, PowerNorm(0.7, 0, 420))
 
 
 def star_field():

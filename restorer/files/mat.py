@@ -72,7 +72,12 @@ def _load_classic(path: Path, names: list[str]) -> dict[str, Any]:
 
 
 def _list_hdf5(path: Path) -> Listing:
-    import h5py
+    try:
+        import h5py
+    except ModuleNotFoundError:
+        raise InputError(
+            "MAT version 7.3 needs h5py. Run pip install h5py, or save the file with -v7"
+        ) from None
 
     listing: Listing = {}
     with h5py.File(path, "r") as file:

@@ -1,4 +1,5 @@
-import h5py
+import sys
+
 import numpy as np
 import pytest
 from scipy import io, sparse
@@ -44,7 +45,8 @@ def test_mat_choice(tmp_path):
     np.testing.assert_array_equal(read(tmp_path / "a.mat[psf]").data, np.eye(3))
 
 
-def test_mat_stacks_have_their_slices_last(tmp_path, rng, written):
+def test_mat_stacks_have_their_slices_last(tmp_path, rng, written, monkeypatch):
+    h5py = pytest.importorskip("h5py")
     stack = rng.normal(size=(5, 6, 7))
     path = tmp_path / "a.mat"
     with h5py.File(path, "w", userblock_size=512) as file:
@@ -55,6 +57,9 @@ def test_mat_stacks_have_their_slices_last(tmp_path, rng, written):
     assert scan.axes == "ZYX"
     np.testing.assert_array_equal(scan.data[2], stack[:, :, 2])
     np.testing.assert_array_equal(io.loadmat(written(scan))["v"], stack)
+    monkeypatch.setitem(sys.modules, "h5py", None)
+    with pytest.raises(InputError, match="pip install h5py"):
+        read(path)
 
 
 @pytest.mark.parametrize(
