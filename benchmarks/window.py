@@ -19,7 +19,7 @@ from restorer.gui.state.document import Document
 from restorer.recipes import recipe_from
 
 BLUR = "gaussian-blur:sigma=1.6"
-SECONDS_OF_SAMPLING = 4
+STEPS, ROUNDS = 1500, 3
 OURS = "import restorer.cli, restorer.gui.launching as l; w = l.shown_window()"
 BARE = "import pyqtgraph as pg; pg.mkQApp(); w = pg.PlotWidget(); w.show()"
 PAINTED = (
@@ -32,7 +32,11 @@ def until(condition, every=2):
     loop, timer = QEventLoop(), QTimer()
     timer.timeout.connect(lambda: condition() and loop.quit())
     timer.start(every)
+    QTimer.singleShot(120_000, loop.quit)
     loop.exec()
+    timer.stop()
+    if not condition():
+        raise TimeoutError
 
 
 def wait(seconds):
@@ -98,46 +102,41 @@ def preview(window):
             )
 
 
-def pace(marks):
-    return (marks[-1][1] - marks[0][1]) / (marks[-1][0] - marks[0][0])
+def chain_seconds(marks):
+    """From the first snapshot of the chain to the last."""
+    times = [at for at, phase in marks if phase in ("burn-in", "sampling", "done")]
+    return times[-1] - times[0]
 
 
-def steps_a_second_alone(data, recipe):
-    marks = []
-    for snapshot in api.snapshots(data, {"recipe": recipe}, watch=False):
-        if snapshot.phase in ("burn-in", "sampling"):
-            marks.append((time.perf_counter(), snapshot.step))
-            if marks[-1][0] > marks[0][0] + SECONDS_OF_SAMPLING + 1:
-                return pace([mark for mark in marks if mark[0] > marks[0][0] + 1])
+def alone(data, recipe):
+    run = api.snapshots(data, {"recipe": recipe}, watch=False)
+    return chain_seconds([(time.perf_counter(), snapshot.phase) for snapshot in run])
 
 
 def watched(window, recipe):
-    """Steps a second, new pictures a second, and the longest that the event loop was held."""
-    session, frames, beats, marks, last = window.session, [], [], [], [None]
+    """The chain's seconds, new pictures a second, and the longest hold of the event loop."""
+    session, frames, beats, last = window.session, [], [], None
     session.choices.take(recipe)
     canvas, heart = window.viewer.panes[0], QTimer()
     heart.timeout.connect(lambda: beats.append(time.perf_counter()))
     heart.start(10)
-    wait(0.1)
     window.controls.simple.restore.click()
     run = session.history.running
-    until(lambda: run.snapshot and run.snapshot.phase in ("burn-in", "sampling"), 20)
-    wait(1)
 
     def note():
-        if canvas.items[-1].frame is not last[0]:
-            last[0] = canvas.items[-1].frame
-            frames.append(time.perf_counter())
-        if not marks or marks[-1][1] != run.snapshot.step:
-            marks.append((run.seconds, run.snapshot.step))
+        nonlocal last
+        if run.snapshot and canvas.items[-1].frame is not last:
+            last = canvas.items[-1].frame
+            frames.append((run.seconds, run.snapshot.phase))
 
     canvas.painted.connect(note)
-    wait(SECONDS_OF_SAMPLING)
+    until(lambda: run.result and session.tasks.idle, 20)
+    wait(0.1)
     canvas.painted.disconnect(note)
-    window.controls.simple.stop.click()
-    until(lambda: session.tasks.idle, 20)
     session.history.clear()
-    return pace(marks), len(frames) / SECONDS_OF_SAMPLING, np.diff(beats).max()
+    seconds = chain_seconds(frames)
+    drawn = sum(phase in ("burn-in", "sampling") for _, phase in frames)
+    return seconds, drawn / seconds, np.diff(beats).max()
 
 
 def live_run(window):
@@ -146,21 +145,19 @@ def live_run(window):
     session.begin(Document("", restorer.load(data)))
     until(lambda: session.tasks.idle)
     run = restorer.iterate(data, operator=BLUR, preset="piecewise")
-    recipe = next(s for s in run if s.phase != "tuning").recipe.replace(steps=10**6)
+    recipe = next(s for s in run if s.phase != "tuning").recipe.replace(steps=STEPS)
     del run
-    rounds = [(steps_a_second_alone(data, recipe), *watched(window, recipe)) for _ in range(3)]
-    alone, seen, frames, held = zip(*rounds, strict=True)
+    rounds = [(alone(data, recipe), *watched(window, recipe)) for _ in range(ROUNDS)]
+    bare, seen, frames, held = zip(*rounds, strict=True)
     yield "1024² run, new pictures a second", f"{median(frames):.1f}", ""
-    yield (
-        "1024² run, slowing of the chain",
-        f"{1 - max(seen) / max(alone):.0%}",
-        f"{max(seen):.0f} steps a second, {max(alone):.0f} with no window",
-    )
+    slowing = f"{min(seen) / min(bare) - 1:.0%}"
+    yield "1024² run, the chain takes longer by", slowing, f"than {min(bare):.1f} s with no window"
     yield "1024² run, longest hold of the event loop", f"{1000 * max(held):.0f} ms", ""
 
 
 def panning(window):
     session = window.session
+    session.enable_preview(False)
     tile = samples.sample("balloons").scan.data.clip(0, 255).astype(np.uint8)
     session.begin(Document("", restorer.load(np.tile(tile, (13, 19, 1))[:4000, :6000], -1)))
     until(lambda: session.tasks.idle)

@@ -46,6 +46,14 @@ _ORIENTATIONS = {
 Choice = TypeVar("Choice")
 
 
+class PartNeeded(InputError):
+    """A file holds several images, and one of `names` has to be chosen."""
+
+    def __init__(self, message: str, names: Sequence[str] = ()) -> None:
+        super().__init__(message)
+        self.names = tuple(names)
+
+
 @dataclass(frozen=True)
 class Source:
     """A request to read: the file, the image wanted from it, and whether to leave it on disk."""
@@ -66,7 +74,8 @@ class Source:
         listed = ", ".join(names[:20]) + (", …" if len(names) > 20 else "")
         problem = f"more than one {what}" if self.part is None else f"no {what} named {self.part}"
         example = f"{self.path.name}[{(evident or names)[0]}]"
-        raise InputError(f'it holds {problem}. Choose one of {listed}, as in "{example}"')
+        advice = f'Choose one of {listed}, as in "{example}"'
+        raise PartNeeded(f"it holds {problem}. {advice}", names)
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from restorer.files.families import FAMILIES, Family, family_of
-from restorer.files.layout import Source, as_data
+from restorer.files.layout import PartNeeded, Source, as_data
 from restorer.files.lazy import Box, LazyArray
 from restorer.model.errors import InputError
 from restorer.model.scan import Scan
@@ -49,6 +49,8 @@ def read(path: str | os.PathLike[str], *, lazy: bool = False) -> Scan:
 def explained(path: Path) -> Iterator[None]:
     try:
         yield
+    except PartNeeded as error:
+        raise PartNeeded(f"Cannot read {path}: {error}.", error.names) from None
     except InputError as error:
         raise InputError(f"Cannot read {path}: {error}.") from error.__cause__
     except ImportError:

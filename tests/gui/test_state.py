@@ -26,10 +26,10 @@ def test_a_polygon_holds_the_pixels_whose_centres_lie_in_it():
 
 
 def test_a_pyramid_averages_without_overflow():
-    values = np.random.default_rng(0).integers(200, 256, (802, 1000), np.uint8)
-    _, half, quarter = Plane.of(values).pyramid
-    assert np.allclose(half, values.reshape(401, 2, 500, 2).mean(axis=(1, 3)))
-    assert quarter.shape == (200, 250)
+    values = np.random.default_rng(0).integers(200, 256, (802, 1300), np.uint8)
+    _, half, quarter = Plane(values).pyramid
+    assert np.allclose(half, values.reshape(401, 2, 650, 2).mean(axis=(1, 3)))
+    assert quarter.shape == (200, 325)
 
 
 def test_thinning_keeps_a_spike_of_one_sample():

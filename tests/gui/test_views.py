@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from astropy.io import fits
 from PIL import Image
 from PyQt6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
 from PyQt6.QtGui import QDropEvent, QImage, QWheelEvent
@@ -29,6 +30,18 @@ def test_a_colour_picture_is_drawn_upright_at_every_zoom(user, tmp_path):
         assert colour_at(canvas, (550 + reach, 350 - reach)) == (250, 0, 10)
         assert colour_at(canvas, (550 - reach, 350 + reach)) == (0, 20, 240)
         assert colour_at(canvas, (550 - reach, 350 - reach)) == (0, 0, 0)
+
+
+def test_a_fits_image_has_its_first_row_at_the_bottom(user, tmp_path):
+    fits.writeto(tmp_path / "sky.fits", np.arange(300.0).repeat(40).reshape(300, 40))
+    user.open(tmp_path / "sky.fits")
+    (canvas,) = user.window.viewer.panes
+    rows = [(20, y) for y in (5, 100, 250, 270)]
+    assert np.all(np.diff([canvas.on_screen(point).y() for point in rows]) < 0)
+    assert np.all(np.diff([colour_at(canvas, point)[0] for point in rows]) > 0)
+    before = canvas.on_screen((20, 100))
+    user.drag((20, 50), (20, 100))
+    assert (canvas.on_screen((20, 50)) - before).manhattanLength() < 3
 
 
 def test_views_are_linked_and_read_out_in_the_data_s_units(user, noisy_file):
@@ -180,6 +193,17 @@ def test_drop_paste_and_bad_files(user, noisy_file, tmp_path):
     QApplication.clipboard().clear()
 
 
+def test_a_file_with_several_images_asks_which(user, tmp_path):
+    np.savez(tmp_path / "two.npz", first=np.zeros((9, 9)), second=np.ones((9, 12)))
+    user.open(tmp_path / "two.npz")
+    dialog = QApplication.activeModalWidget()
+    assert dialog.comboBoxItems() == ["first", "second"]
+    dialog.setTextValue("second")
+    dialog.accept()
+    user.settle()
+    assert user.session.document.scan.data.shape == (9, 12)
+
+
 def test_a_wrong_value_is_marked_and_explained(user, noisy_file):
     user.open(noisy_file)
     editor = user.expert().numbers.fields["temperature"].editor
@@ -187,6 +211,11 @@ def test_a_wrong_value_is_marked_and_explained(user, noisy_file):
     user.click(user.window.controls.simple.restore)
     assert editor.property("role") == "wrong"
     assert user.said == "Temperature must be a number above 0, not 'hot'."
+    user.type(editor, "1")
+    assert user.said is None
+    user.window.controls.simple.trouble.pick("widefield")
+    user.click(user.window.controls.simple.restore)
+    assert user.said == "Fill in “NA” and “Wavelength” for widefield."
 
 
 def test_docks_theme_and_recent_files_are_remembered(new_user, noisy_file):

@@ -5,13 +5,14 @@ from typing import Any
 from PyQt6.QtCore import QObject, pyqtSignal
 
 from restorer.model.contracts import KINDS
+from restorer.model.errors import InputError
 from restorer.model.parameters import Parameter
 from restorer.model.plugin import Plugin
 from restorer.model.recipe import Recipe
 from restorer.recipes import plugin_from, preset, recipe_from
 from restorer.registry import registry
 
-from .wording import spelled_bounds, starting_value
+from .wording import request, spelled_bounds, starting_value
 
 
 class Choices(QObject):
@@ -116,6 +117,10 @@ class Choices(QObject):
         if (name := self.name(kind)) is None:
             return None
         settings = self._settings[kind, name].items()
+        plugin = self.plugin_class(kind)
+        declared = plugin.parameters() if plugin else ()
+        if lacking := [p.name for p in declared if p.required and self.value(kind, p.name) is None]:
+            raise InputError(request(name, lacking))
         return {"name": name} | {key: value for key, value in settings if value is not None}
 
     def _first_settings(self, kind: str, name: str) -> dict[str, Any]:

@@ -29,7 +29,7 @@ PREVIEW_SIDES = {
 # Automatic values are chosen on more, so that they come close to those of the full run.
 TUNING_SIDES = {
     "X": {"X": 1 << 18},
-    "YX": {"Y": 768, "X": 768},
+    "YX": {"Y": 448, "X": 448},
     "ZYX": {"Z": 48, "Y": 160, "X": 160},
 }
 _PSF_SIDES = {1: (1025,), 2: (129, 129), 3: (17, 49, 49)}
@@ -43,6 +43,9 @@ def box_around(
     box = {}
     for axis, side in sides["".join(axis for axis in lengths if axis in "ZYX")].items():
         side = min(side, lengths[axis])
+        if sides is PREVIEW_SIDES and axis == "X" and not document.is_signal:
+            # Some of the data stay in sight, to compare with.
+            side = min(side, max(lengths[axis] * 2 // 3, 32))
         start = min(max(round(middles[axis] - side / 2), 0), lengths[axis] - side)
         box[axis] = slice(start, start + side)
     return box
@@ -104,10 +107,10 @@ def point_spread(operator: Operator, whole: Grid) -> Array | None:
     if linear.reach is None or not any(linear.reach):
         return None
     point = np.zeros((linear.channels, *linear.shape), np.float32)
-    linear.framed(point)[(slice(None), *(n // 2 for n in shape))] = 1
+    linear.framed(point)[:, *(n // 2 for n in shape)] = 1
     image = np.real(linear.forward(point)).mean(axis=0)
     image = image.max(axis=0) if image.ndim == 3 else image
-    lit = np.argwhere(image > 0.004 * image.max()) - np.array(image.shape) // 2
+    lit = np.argwhere(image > 0.012 * image.max()) - np.array(image.shape) // 2
     radius = math.ceil(1.15 * np.abs(lit).max()) + 1
     spread: Array = image[
         tuple(slice(max(n // 2 - radius, 0), n // 2 + radius + 1) for n in image.shape)

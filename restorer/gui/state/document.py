@@ -1,19 +1,26 @@
 """The data that are open."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from restorer import samples
+from restorer.files import split_part
+from restorer.files.layout import PartNeeded
 from restorer.inputs import Parts, load
 from restorer.model.arrays import Array
 from restorer.model.recipe import Recipe
 from restorer.model.scan import Scan
 from restorer.simulation import simulate
 
-from .frames import Frame, Position, is_colour
+from .frames import Frame, is_colour
 from .tones import Tone, automatic_levels, suitable_tone
+
+# The images in a file that holds several, each with the path that names it.
+Contents = dict[str, Path]
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,13 +39,16 @@ class Document:
 
     def __post_init__(self) -> None:
         Parts(self.scan)
-        self.frame.cut("data", Position())
         object.__setattr__(self, "tone", self._suitable_tone())
 
     @classmethod
-    def of_file(cls, path: str | Path) -> "Document":
+    def of_file(cls, path: str | Path) -> "Document | Contents":
         path = Path(path).absolute()
-        return cls(path.name, load(path), source=path)
+        try:
+            return cls(path.name, load(path), source=path)
+        except PartNeeded as error:
+            file, _ = split_part(path)
+            return {name: Path(f"{file}[{name}]") for name in error.names}
 
     @classmethod
     def of_sample(cls, name: str) -> "Document":
@@ -51,11 +61,17 @@ class Document:
         grey = (pixels == pixels[..., :1]).all()
         return cls("Pasted picture", load(pixels[..., 0].copy()) if grey else load(pixels, -1))
 
-    def degraded(self, operator: Any, noise: Any, seed: int) -> "Document":
+    def degraded(self, operator: Any, noise: Any, seed: int, hidden: float = 0.0) -> "Document":
+        """A share of the data, chosen at random, may be `hidden` too."""
         clean = self.clean or self.scan
         made = simulate(clean, operator, noise, seed=seed)
+        scan = made.scan
+        if hidden:
+            shape = (*scan.data.shape[:-1], 1) if scan.colour else scan.data.shape
+            lost = np.random.default_rng([seed, 1]).random(shape) < hidden
+            scan = replace(scan, data=np.where(lost, np.nan, scan.data))
         name = f"{self.name.removesuffix(' (simulated)')} (simulated)"
-        return Document(name, made.scan, clean, Recipe(operator=made.operator, noise=made.noise))
+        return Document(name, scan, clean, Recipe(operator=made.operator, noise=made.noise))
 
     def with_truth(self, path: str | Path) -> "Document":
         return Document(self.name, self.scan, load(path), source=self.source)

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,8 +21,8 @@ LAYERS = {
 }
 # Nine in ten values lie within so many error bars.
 BAND = 1.645
-_SAMPLE = 30_000
-_COARSEST = 400
+_SAMPLE = 20_000
+_COARSEST = 600
 
 
 @dataclass(frozen=True)
@@ -40,17 +41,18 @@ class Plane:
     values: Array
     scale: float = 1.0
     origin: tuple[int, int] = (0, 0)
-    # What is drawn, then halved again and again.
-    pyramid: list[Array] = field(default_factory=list)
+    # Whether colours are averaged, to be drawn through a colour map.
+    grey: bool = False
 
-    @classmethod
-    def of(cls, values: Array, scale: float = 1.0, grey: bool = False) -> "Plane":
-        pyramid = [values]
-        if grey and values.ndim == 3:
+    @cached_property
+    def pyramid(self) -> list[Array]:
+        """What is drawn, then halved again and again."""
+        pyramid = [values := self.values]
+        if self.grey and values.ndim == 3:
             pyramid = [(values[..., 0] + values[..., 1] + values[..., 2]) / 3]
         while max(pyramid[-1].shape[:2]) > _COARSEST and min(pyramid[-1].shape[:2]) > 1:
             pyramid.append(_halved(pyramid[-1]))
-        return cls(values, scale, pyramid=pyramid)
+        return pyramid
 
     @property
     def extent(self) -> tuple[float, float]:
@@ -199,7 +201,7 @@ class Frame:
         index = index_of(array, self.scan, position)
         values = _real(array[index])
         if values.ndim > 1:
-            return Plane.of(values, self._scale(values), grey=layer in ("std", "residual"))
+            return Plane(values, self._scale(values), grey=layer in ("std", "residual"))
         x, std = (
             abscissa(self.scan, len(values)),
             self.array("std") if layer == "estimate" else None,

@@ -14,7 +14,7 @@ from .messages import Message
 from .runs import Run
 from .tasks import Tasks
 
-_POLL_MILLISECONDS = 15
+_POLL_MILLISECONDS = 10
 # A run with its draws holds some 60 copies of the picture.
 _MOST_VALUES_IN_FULL = 10_000_000
 

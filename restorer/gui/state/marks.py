@@ -43,6 +43,7 @@ class Mask(QObject):
     def begin(self, document: Document) -> None:
         self._shape = document.lengths.get("Y", 0), document.lengths["X"]
         self._earlier, self._source, self.painted = [], None, None
+        self.width = max(max(self._shape) // 60, 3)
 
     @property
     def can_undo(self) -> bool:
@@ -123,20 +124,22 @@ class Selection(QObject):
     def __init__(self, tasks: Tasks) -> None:
         super().__init__()
         self.outline: list[Point] = []
+        self._finished = True
         self.reading = Reading()
         self._measurer = Latest(tasks, self._take)
 
-    def draw(self, outline: list[Point]) -> None:
-        self.outline = outline
+    def draw(self, outline: list[Point], finished: bool = True) -> None:
+        """The interval waits until it is `finished`, as on large data it takes another run."""
+        self.outline, self._finished = outline, finished
         self.changed.emit()
 
-    def draw_box(self, corner: Point, opposite: Point) -> None:
+    def draw_box(self, corner: Point, opposite: Point, finished: bool = True) -> None:
         (left, top), (right, bottom) = map(round, corner), map(round, opposite)
-        self.draw([(left, top), (right, top), (right, bottom), (left, bottom)])
+        self.draw([(left, top), (right, top), (right, bottom), (left, bottom)], finished)
 
     def measure(self, document: Document, run: Run | None, position: Position) -> None:
         self._measurer.label = "Measuring…" * bool(self.outline)
-        self._measurer.ask(partial(_reading, self.outline, document, run, position))
+        self._measurer.ask(partial(_reading, self.outline, document, run, position, self._finished))
 
     def _take(self, reading: Reading) -> None:
         self.reading = reading
@@ -155,7 +158,7 @@ def inside(outline: list[Point], shape: tuple[int, ...]) -> Array:
 
 
 def _reading(
-    outline: list[Point], document: Document, run: Run | None, position: Position
+    outline: list[Point], document: Document, run: Run | None, position: Position, finished: bool
 ) -> Reading:
     if not outline:
         return Reading()
@@ -183,7 +186,7 @@ def _reading(
         if not len(known):
             return Reading(note="The region holds no values.")
         plain = Region(len(known), float(known.sum(dtype=float)), 0.0)
-        regions.append(result.region(mask) if result and sampled else plain)
+        regions.append(result.region(mask) if result and sampled and finished else plain)
 
     unit = f" {scan.unit}" if scan.unit else ""
     rows = [("Samples" if chosen.ndim == 1 else "Pixels", f"{regions[0].count:,}")]

@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from PyQt6.QtCore import QObject, pyqtSignal
@@ -27,6 +28,8 @@ _SECONDS_TO_FIRST_PICTURE = 0.06
 _SECONDS_BETWEEN_PICTURES = 0.1
 # Automatic values are searched for only once the controls have been still for so long.
 _SECONDS_OF_REST = 0.2
+_SECONDS_OF_A_DRAFT = 0.6
+_MOST_STEPS = 2000
 _NO_PREVIEW = "This operator needs all the data at once, so there is no preview."
 
 
@@ -82,7 +85,9 @@ class _Job:
         plain = recipe.replace(strength=None)
         key = f"{self.position.c}\n{recipe_toml(plain)}"
         if key not in self.tuned:
-            self._show(piece, self._borrowed(recipe), box, briefly=True)
+            # The crop alone may lack what tuning needs, such as stars to measure.
+            with suppress(InputError):
+                self._show(piece, self._borrowed(recipe), box, briefly=True)
             self.tell(self, "Choosing the settings…")
             if self.cancelled.wait(_SECONDS_OF_REST) or not self._tune(key):
                 return
@@ -127,6 +132,7 @@ class _Job:
     ) -> None:
         place = Position(z=self.position.z - box.get("Z", slice(0, 0)).start, c=part)
         origin = box["X"].start, box.get("Y", slice(0, 0)).start
+        recipe = recipe.replace(steps=recipe.steps and min(recipe.steps, _MOST_STEPS), tile=None)
         began = time.perf_counter()
         due, shown = began + _SECONDS_TO_FIRST_PICTURE, False
         for snapshot in iterate(piece, recipe=recipe):
@@ -139,7 +145,8 @@ class _Job:
             if last or (now >= due and snapshot.phase != "burn-in") or (now >= due and not shown):
                 self.tell(self, Sketch(frame_of(snapshot, piece), place, origin, self.revision))
                 due, shown = now + _SECONDS_BETWEEN_PICTURES, True
-                if briefly or last or self.cancelled.is_set():
+                enough = snapshot.step or now > began + _SECONDS_OF_A_DRAFT
+                if (briefly and enough) or last or self.cancelled.is_set():
                     return
 
 
@@ -212,7 +219,7 @@ class Preview(QObject):
         self._cancel()
         try:
             recipe = self._choices.recipe()
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             self._fail(explained(error))
             return
         job = self._job = _Job(

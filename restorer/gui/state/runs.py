@@ -24,7 +24,9 @@ CURVES = ("energy", "change", "error", "psnr")
 
 
 def frame_of(snapshot: Snapshot, scan: Scan) -> Frame:
-    return Frame(scan, lambda layer: getattr(snapshot, layer, None))
+    # A trial of the tuning comes without its own residual.
+    absent = "residual" if snapshot.phase == "tuning" else None
+    return Frame(scan, lambda layer: None if layer == absent else getattr(snapshot, layer, None))
 
 
 class Run:

@@ -83,9 +83,13 @@ def compose(
     current: Run | None,
     frames: dict[Run, Frame | None],
     sketch: Sketch | None,
+    recent: Scene | None = None,
 ) -> Scene:
-    """`frames` holds each run's newest, so that all panes show the same moment."""
-    began = time.perf_counter()
+    """`frames` holds each run's newest, so that all panes show the same moment.
+
+    A `recent` scene lends its levels, profile and read-out, which cost more than the pictures.
+    """
+    began = time.thread_time()
 
     def item(shown: Shown) -> Item:
         run = shown.run or current
@@ -117,7 +121,11 @@ def compose(
         panes = [[part] for part in panes[0]]
     basics = [item(Shown(layer)) for layer in ("data", "estimate", "truth")]
     readable = {part.layer: part.content for part in basics if part.content is not None}
-    if basics[1].frame and (std := basics[1].frame.cut("std", look.position)) is not None:
+    if (
+        not recent
+        and basics[1].frame
+        and (std := basics[1].frame.cut("std", look.position)) is not None
+    ):
         readable["std"] = std
 
     shown = [part for pane in panes for part in pane]
@@ -125,18 +133,25 @@ def compose(
     restored = [n for n, pane in enumerate(panes) if pane[-1].layer == "estimate"]
     preview = _placed(sketch) if sketch else None
     previewed = Item("Preview", "preview", sketch.frame if sketch else None, preview)
-    tones, histogram = _tones(look, [basics[0], *shown])
+    tones, histogram = (
+        (recent.tones, recent.histogram) if recent else _tones(look, [basics[0], *shown])
+    )
+    for content in (part.content for part in (*shown, previewed)):
+        if isinstance(content, Plane):
+            _ = content.pyramid
     return Scene(
         document,
         panes,
         tones,
         histogram,
-        _profile([basics[0], basics[2], *extra, basics[1], previewed], look),
-        readable,
+        recent.profile
+        if recent
+        else _profile([basics[0], basics[2], *extra, basics[1], previewed], look),
+        recent.readable if recent else readable,
         preview,
         restored[-1] if restored else 0,
         sketch,
-        time.perf_counter() - began,
+        time.thread_time() - began,
     )
 
 
@@ -158,7 +173,7 @@ def _tones(look: Look, items: list[Item]) -> tuple[dict[str, Tone], Histogram | 
     for group, tone in look.tones.items():
         members = [i for i in items if group_of(i.layer) == group and isinstance(i.content, Plane)]
         samples = [i.frame.sample(i.layer, look.position.c) for i in members if i.frame]
-        automatic = automatic_levels(group, samples)
+        automatic = automatic_levels(group, samples, tone.stretch)
         tones[group] = replace(tone, levels=tone.levels or automatic)
         if group == look.group and samples:
             histogram = Histogram.of(samples[-1], automatic)

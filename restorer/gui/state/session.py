@@ -1,13 +1,12 @@
 """The whole state of a window, and what users can do to it."""
 
 import gc
-import time
 from collections.abc import Callable
 from functools import partial
 from importlib import import_module
 from pathlib import Path
 
-from PyQt6.QtCore import QObject, QTimer, pyqtSignal
+from PyQt6.QtCore import QObject, pyqtSignal
 
 from restorer.model.arrays import Array
 from restorer.model.recipe import Recipe
@@ -16,25 +15,24 @@ from restorer.registry import registry
 
 from . import crops
 from .choices import Choices
-from .document import Document
+from .document import Contents, Document
 from .folders import FolderJob
 from .history import History, variant
 from .marks import Mask, Selection
 from .messages import Message, explained
+from .presenter import Presenter
 from .preview import Preview
 from .runs import Run
 from .saving import Destination
-from .scene import Scene, compose
+from .scene import Scene
 from .tasks import Latest, Tasks
 from .view import Shown, View
-
-# While a run goes, scenes come at most so often, and take at most a share this small of the time.
-_SECONDS_BETWEEN_LIVE_SCENES = 0.036
-_WORK_FOR_EACH_SCENE = 3
 
 
 class Session(QObject):
     opened = pyqtSignal()
+    # With the paths of the images in a file that holds several.
+    part_needed = pyqtSignal(object)
     drawn = pyqtSignal()
     blur_changed = pyqtSignal()
     plugins_changed = pyqtSignal()
@@ -53,27 +51,27 @@ class Session(QObject):
         self.folder_job = FolderJob(self.tasks)
         self.plugin_failure: Message | None = None
         self.document: Document | None = None
-        self.scene = Scene()
         self.blur: Array | None = None
 
-        self._composer = Latest(self.tasks, self._present)
+        self._presenter = Presenter(self.view, self.history, self.preview, self.tasks)
         self._blur_finder = Latest(self.tasks, self._take_blur, lambda _: self._take_blur(None))
         self._openings = 0
+        self._blamed = False
         self._position = self.view.look.position
-        self._composed_at = 0.0
-        self._live = QTimer(self)
-        self._live.setSingleShot(True)
-        self._live.timeout.connect(self._compose)
 
         self.tasks.failed.connect(self.said)
-        self.history.failed.connect(self.said)
+        self.history.failed.connect(self._blame)
         self.history.changed.connect(self._follow_history)
-        self.history.advanced.connect(self._follow_run)
+        self.history.advanced.connect(lambda: self._learn(self.history.running))
         self.choices.changed.connect(self._follow_choices)
         self.choices.learned.connect(self._find_blur)
         self.view.changed.connect(self._follow_view)
-        self.preview.changed.connect(self._compose)
+        self._presenter.drawn.connect(self.drawn)
         self.selection.changed.connect(self._measure)
+
+    @property
+    def scene(self) -> Scene:
+        return self._presenter.scene
 
     def warm_up(self) -> None:
         """Loads the compiler while users choose a file."""
@@ -93,14 +91,18 @@ class Session(QObject):
         self.folder_job.stop()
         self.tasks.close()
 
-    def open(self, make: Callable[[], Document], label: str, keep_choices: bool = False) -> None:
+    def open(
+        self, make: Callable[[], Document | Contents], label: str, keep_choices: bool = False
+    ) -> None:
         """What is open stays so until the new data are there."""
         self._openings += 1
         opening = self._openings
 
-        def take(document: Document) -> None:
-            if opening == self._openings:
-                self.begin(document, keep_choices)
+        def take(made: Document | Contents) -> None:
+            if opening == self._openings and isinstance(made, Document):
+                self.begin(made, keep_choices)
+            elif opening == self._openings:
+                self.part_needed.emit(made)
 
         self.tasks.start(make, take, label=label)
 
@@ -117,8 +119,8 @@ class Session(QObject):
         """None, with a message, while the forms hold something that cannot be used."""
         try:
             return self.choices.recipe()
-        except Exception as error:
-            self.said.emit(explained(error))
+        except (Exception, SystemExit) as error:
+            self._blame(explained(error))
             return None
 
     def restore(self) -> None:
@@ -176,6 +178,7 @@ class Session(QObject):
 
     def begin(self, document: Document, keep_choices: bool = False) -> None:
         self.document = None
+        self._presenter.begin(None)
         self.history.clear()
         self.selection.draw([])
         self.view.begin(document)
@@ -189,7 +192,7 @@ class Session(QObject):
         else:
             self.choices.take(document.recipe or Recipe())
         self._measure()
-        self._compose()
+        self._presenter.begin(document)
 
     def load_plugin(self, path: Path) -> None:
         self._change_plugins(lambda: registry().add_file(path))
@@ -211,9 +214,17 @@ class Session(QObject):
         self.tasks.start(work, done, done, label="Loading plugins…")
 
     def _follow_choices(self) -> None:
+        if self._blamed:
+            self._blamed = False
+            self.said.emit(None)
         if not self.history.running:
             self.preview.refresh()
         self._find_blur()
+
+    def _blame(self, message: Message) -> None:
+        """A fault of the choices, whose message goes when they change."""
+        self._blamed = True
+        self.said.emit(message)
 
     def _follow_view(self) -> None:
         if self._position != self.view.look.position:
@@ -222,7 +233,6 @@ class Session(QObject):
             if self.preview.showing:
                 self.preview.sketch = None
                 self.preview.refresh()
-        self._compose()
 
     def _follow_history(self) -> None:
         other = self.view.look.left.run
@@ -230,13 +240,6 @@ class Session(QObject):
             self.view.change(left=Shown("data"))
         self._learn(self.history.current)
         self._measure()
-        self._compose()
-
-    def _follow_run(self) -> None:
-        self._learn(self.history.running)
-        if not self._live.isActive():
-            pause = max(_SECONDS_BETWEEN_LIVE_SCENES, _WORK_FOR_EACH_SCENE * self.scene.seconds)
-            self._live.start(round(1000 * max(self._composed_at + pause - time.perf_counter(), 0)))
 
     def _learn(self, run: Run | None) -> None:
         if run and run.settled:
@@ -246,23 +249,10 @@ class Session(QObject):
         if self.document:
             self.selection.measure(self.document, self.history.current, self.view.look.position)
 
-    def _compose(self) -> None:
-        if (document := self.document) is None:
-            return
-        self._composed_at = time.perf_counter()
-        frames = {run: run.frame for run in self.history.runs}
-        look, current = self.view.look, self.history.current
-        self._composer.ask(partial(compose, document, look, current, frames, self.preview.sketch))
-
-    def _present(self, scene: Scene) -> None:
-        if scene.document is self.document:
-            self.scene = scene
-            self.drawn.emit()
-
     def _find_blur(self) -> None:
         try:
             operator = self.choices.used("operator")
-        except Exception:
+        except (Exception, SystemExit):
             # The preview and the run say what is wrong with it.
             operator = None
         document, position = self.document, self.view.look.position

@@ -27,4 +27,4 @@ def thumbnail(name: str) -> tuple[Array, Tone]:
     joined = np.hstack([data[:, :half], truth[:, half:]])
     ordered = np.sort(joined, axis=None)
     tone = _TONES.get(sample.recipe.preset or "", Tone())
-    return joined, replace(tone, levels=automatic_levels("picture", [ordered]))
+    return joined, replace(tone, levels=automatic_levels("picture", [ordered], tone.stretch))

@@ -14,14 +14,17 @@ def ticks(low: float, high: float, most: float, log: bool = False) -> list[tuple
     step = next(m * 10.0**power for m in (1, 2, 5, 10) if m * 10.0**power >= least)
     step = max(step, 1) if log else step
     places = [n * step for n in range(math.ceil(low / step), math.floor(high / step) + 1)]
+    if len(places) < 2 and not log and most < 5:
+        return ticks(low, high, max(most, 2.5) * 1.2)
     if log:
-        return [(place, _short(10**place, 1)) for place in places]
-    digits = math.floor(math.log10(max(abs(low), abs(high)))) - power + 1
-    return [(place, _short(place, digits)) for place in places]
+        return [(place, _short(10**place, 1, 10**place)) for place in places]
+    largest = max(abs(low), abs(high))
+    digits = math.floor(math.log10(largest)) - power + 1
+    return [(place, _short(place, digits, largest)) for place in places]
 
 
-def _short(value: float, digits: int) -> str:
+def _short(value: float, digits: int, largest: float) -> str:
     for size, letter in ((1e6, "M"), (1e3, "k")):
-        if max(size, 1e4) <= abs(value) < 1e9:
+        if value and max(size, 1e4) <= largest < 1e9:
             return f"{value / size:.{max(digits, 3)}g}{letter}"
     return f"{value:.{max(digits, 4)}g}".replace("e-0", "e-").replace("e+", "e")

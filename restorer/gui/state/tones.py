@@ -78,9 +78,13 @@ def colour_table(name: str) -> list[int]:
     return [0xFF << 24 | red << 16 | green << 8 | blue for red, green, blue in rows.tolist()]
 
 
-def automatic_levels(group: str, samples: list[Array]) -> tuple[float, float]:
+def automatic_levels(
+    group: str, samples: list[Array], stretch: str = "linear"
+) -> tuple[float, float]:
     """From sorted samples, leaving out their few most extreme values."""
-    ends = [(s[len(s) // 1000], s[-1 - len(s) // 4000]) for s in samples if len(s)] or [(0, 1)]
+    # A stretch is chosen to see faint things, at the cost of more highlights.
+    one_in = 4000 if stretch == "linear" else 500
+    ends = [(s[len(s) // 1000], s[-1 - len(s) // one_in]) for s in samples if len(s)] or [(0, 1)]
     low, high = float(np.min(ends)), float(np.max(ends))
     if group == "residual":
         low, high = -max(-low, high), max(-low, high)

@@ -51,6 +51,8 @@ class View(QObject):
         self.look = Look(_tones(Tone()))
         self.tool = "move"
         self.wipe = 0.5
+        # −1 where the first row is at the bottom, as astronomers have it.
+        self.down = 1
         self.line_shown = True
         # The point in the middle of every view, and screen pixels for each of the data's.
         # None fits the whole picture.
@@ -59,7 +61,7 @@ class View(QObject):
     def begin(self, document: Document) -> None:
         width, height = document.lengths["X"], document.lengths.get("Y", 1)
         row = height * 5 // 8 + 0.5
-        self.camera = None
+        self.camera, self.down = None, -1 if document.scan.format == "fits" else 1
         self.use("move")
         self.look = Look(
             _tones(document.tone),

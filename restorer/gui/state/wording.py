@@ -32,7 +32,7 @@ _TROUBLES = {
     "mask": "Missing or damaged parts",
     "downsample": "Too few pixels",
     "psf": "Blur, with a PSF file",
-    "point-sources": "Blur, measured from stars or beads",
+    "point-sources": "Blur, from stars or beads",
     "widefield": "Widefield microscope blur",
     "moffat": "Atmospheric seeing",
     "airy": "Diffraction",
@@ -96,6 +96,13 @@ def label(name: str, plain: bool = False) -> str:
     return _LABELS.get(name, name.replace("_", " ").capitalize() if len(name) > 1 else name)
 
 
+def request(name: str, lacking: list[str]) -> str:
+    """For the parameters that a plugin cannot do without."""
+    if name == "mask":
+        return "Paint over what should be filled in, or choose a mask file."
+    return f"Fill in {' and '.join(f'“{label(key)}”' for key in lacking)} for {name}."
+
+
 def spelled(value: Any, digits: int | None = None) -> str:
     """As it would be typed: in full, unless the `digits` are limited."""
     if isinstance(value, tuple):
@@ -103,7 +110,8 @@ def spelled(value: Any, digits: int | None = None) -> str:
     if isinstance(value, float | np.floating):
         return f"{value:.{digits}g}" if digits else repr(float(value)).removesuffix(".0")
     if hasattr(value, "shape"):
-        return f"array, {' × '.join(map(str, value.shape[::-1]))}"
+        sides = " × ".join(map(str, value.shape[::-1]))
+        return f"{'painted' if value.dtype == bool else 'array'}, {sides}"
     return "" if value is None else str(value)
 
 

@@ -76,8 +76,9 @@ class Canvas(QWidget):
     @property
     def to_screen(self) -> QTransform:
         (x, y), zoom = self.camera
-        shift = round(self.width() / 2 - x * zoom), round(self.height() / 2 - y * zoom)
-        return QTransform(zoom, 0, 0, zoom, *shift)
+        down = zoom * self.session.view.down
+        shift = round(self.width() / 2 - x * zoom), round(self.height() / 2 - y * down)
+        return QTransform(zoom, 0, 0, down, *shift)
 
     def on_screen(self, point: Point) -> QPointF:
         return self.to_screen.map(QPointF(*point))
@@ -109,7 +110,8 @@ class Canvas(QWidget):
             if self.items:
                 self._draw_pictures(painter)
                 painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-                self._draw_marks(painter)
+                if any(item.content is not None for item in self.items):
+                    self._draw_marks(painter)
                 self._draw_titles(painter)
         self.painted.emit()
 

@@ -59,7 +59,7 @@ class Chart(QWidget):
         self.widget.scene().sigMouseClicked.connect(self._clicked)
         self.widget.scene().sigMouseMoved.connect(self._hover)
         self.setLayout(column(self.widget))
-        self.setMinimumSize(130, 90)
+        self.setMinimumSize(100, 90)
         self.setAccessibleName(title)
         theme.changed.connect(self._restyle)
         self._restyle()

@@ -35,6 +35,7 @@ from .settings import settings
 from .theme import theme
 from .tiles import image_of
 
+_BLUR_SIDE = 56
 _BOUNDS = Parameter("bounds", "text", Param(help="The least and greatest value: 0,255 or just 0,"))
 
 
@@ -42,7 +43,7 @@ class BlurPicture(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
-        self.setFixedSize(64, 64)
+        self.setFixedSize(_BLUR_SIDE, _BLUR_SIDE)
         self.setAccessibleName("Point spread function")
         self.hide()
         session.blur_changed.connect(self._follow)
@@ -58,6 +59,7 @@ class BlurPicture(QWidget):
             return
         with QPainter(self) as painter:
             if blur.ndim == 2:
+                blur = blur[:: self._session.view.down]
                 painter.drawImage(
                     QRectF(self.rect()), image_of(blur, Tone("inferno", levels=(0, 1)))
                 )
@@ -66,7 +68,8 @@ class BlurPicture(QWidget):
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             painter.setPen(QPen(QColor(theme.colours.accent), 1.5))
             points = [
-                QPointF(4 + 56 * n / (len(blur) - 1), 58 - 52 * y) for n, y in enumerate(blur)
+                QPointF(n / (len(blur) - 1), 0.92 - 0.84 * y) * _BLUR_SIDE
+                for n, y in enumerate(blur)
             ]
             painter.drawPolyline(QPolygonF(points))
 
@@ -76,9 +79,8 @@ class SimplePanel(QWidget):
         super().__init__()
         self._session, choices = session, session.choices
         self.trouble = Choice("What is wrong with the data", partial(choices.choose, "operator"))
-        self.form = Form(choices, "operator", dials=True)
         self.blur = BlurPicture(session)
-        self.hint = label("Paint over what should be filled in.", "muted", wrap=True)
+        self.form = Form(choices, "operator", aside=self.blur)
         self.subject = Choice("What the data show", partial(choices.set, None, "preset"))
         self.strength = Slider("Strength", wording.STRENGTH.steps, self._set_strength)
         self.strength.setToolTip("Sharper to the left, smoother to the right")
@@ -96,11 +98,9 @@ class SimplePanel(QWidget):
         for each in (self.restore, self.pause, self.stop):
             each.setMinimumHeight(2 * self.fontMetrics().height() + 2)
 
-        blur = row(self.form, self.blur, spacing=10, grow=self.form)
-        blur.setAlignment(self.blur, Qt.AlignmentFlag.AlignTop)
         self.setLayout(
             column(
-                column(label("What is wrong?", "heading"), self.trouble, blur, self.hint),
+                column(label("What is wrong?", "heading"), self.trouble, self.form),
                 column(label("What does it show?", "heading"), self.subject),
                 column(
                     row(label("Strength", "heading"), STRETCH, self._strength_text),
@@ -127,7 +127,6 @@ class SimplePanel(QWidget):
         self.form.present(
             wording.essential(plugin.name, plugin.parameters()) if plugin else (), unit
         )
-        self.hint.setVisible(name == "mask")
         subjects = wording.subjects()
         found = {value: text for value, text, _ in subjects}.get(choices.known(None, "preset"))
         preset = choices.value(None, "preset")

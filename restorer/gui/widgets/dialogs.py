@@ -44,6 +44,11 @@ class SimulateDialog(QDialog):
         self.seed = QSpinBox()
         self.seed.setMaximum(2**31 - 1)
         self.seed.setAccessibleName("Seed")
+        self.hidden = QSpinBox()
+        self.hidden.setSuffix(" %")
+        self.hidden.setAccessibleName("Missing at random")
+        for spinner in (self.seed, self.hidden):
+            spinner.setFixedWidth(110)
         self.problem = label(role="error", wrap=True)
         self.go = button("Simulate", self._simulate, "primary")
         self.go.setDefault(True)
@@ -54,6 +59,7 @@ class SimulateDialog(QDialog):
         layout = column(
             intro,
             *(part for section in self.sections.values() for part in (section, rule())),
+            row(label("Missing at random"), STRETCH, self.hidden),
             row(label("Seed"), STRETCH, self.seed),
             self.problem,
             row(STRETCH, button("Cancel", self.reject), self.go),
@@ -64,6 +70,8 @@ class SimulateDialog(QDialog):
         self.setLayout(layout)
         self.choices.changed.connect(self._refresh)
         self.choices.choose("operator", "gaussian-blur", sigma=1.5)
+        if session.mask.painted is not None:
+            self.choices.choose("operator", "mask", file=session.choices.value("operator", "file"))
         self.choices.choose("noise", "gaussian", sigma=document.modest_noise)
 
     def _refresh(self) -> None:
@@ -74,12 +82,16 @@ class SimulateDialog(QDialog):
     def _simulate(self) -> None:
         try:
             recipe = self.choices.recipe()
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             self._fail(explained(error))
             return
         self.go.setEnabled(False)
         work = partial(
-            self._document.degraded, recipe.operator or "identity", recipe.noise, self.seed.value()
+            self._document.degraded,
+            recipe.operator or "identity",
+            recipe.noise,
+            self.seed.value(),
+            self.hidden.value() / 100,
         )
         self._session.tasks.start(work, self._take, self._fail, label="Simulating…")
 
@@ -150,7 +162,7 @@ class FolderDialog(QDialog):
     def _start(self) -> None:
         try:
             recipe = self._session.choices.recipe()
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             self._say(explained(error))
             return
         source = Path(self.source.text()).expanduser()

@@ -108,7 +108,13 @@ class DisplayPanel(QWidget):
                 )
             )
         )
-        session.drawn.connect(self._refresh)
+        self._tones: object = None
+        session.drawn.connect(self._follow)
+
+    def _follow(self) -> None:
+        if self._tones is not self._session.scene.tones:
+            self._tones = self._session.scene.tones
+            self._refresh()
 
     def _refresh(self) -> None:
         look, document = self._session.view.look, self._session.document

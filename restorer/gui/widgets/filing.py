@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 from PyQt6.QtCore import QMimeData
 from PyQt6.QtGui import QGuiApplication, QImage
-from PyQt6.QtWidgets import QWidget
+from PyQt6.QtWidgets import QInputDialog, QWidget
 
 from restorer.files import FORMATS
 from restorer.gui.state import saving
-from restorer.gui.state.document import Document
+from restorer.gui.state.document import Contents, Document
 from restorer.gui.state.messages import Message, explained
 from restorer.gui.state.runs import Run
 from restorer.gui.state.session import Session
@@ -26,6 +26,7 @@ from .tiles import png_of
 class Filing:
     def __init__(self, parent: QWidget, session: Session) -> None:
         self._parent, self._session = parent, session
+        session.part_needed.connect(self._choose_part)
 
     def when_safe(self, act: Callable[[], object]) -> None:
         """Does what would lose the results, once users have saved them or let them go."""
@@ -55,6 +56,15 @@ class Filing:
             self._session.load_recipe(path)
         else:
             self.when_safe(partial(self._session.open_file, path))
+
+    def _choose_part(self, contents: Contents) -> None:
+        dialog = QInputDialog(self._parent)
+        dialog.setWindowTitle("Open")
+        dialog.setLabelText("This file holds several images. Which one?")
+        dialog.setComboBoxItems(contents)
+        dialog.setOption(QInputDialog.InputDialogOption.UseListViewForComboBoxItems)
+        dialog.textValueSelected.connect(lambda name: self._session.open_file(contents[name]))
+        dialog.open()
 
     def open_sample(self, name: str) -> None:
         self.when_safe(partial(self._session.open_sample, name))

@@ -16,6 +16,7 @@ from . import ask
 from .parts import Check, Choice, Slider, button, column, empty, label, present, row, set_role, tip
 
 _LABEL_LETTERS = 11
+_LINES_ASIDE = 2
 
 
 class Field:
@@ -44,7 +45,9 @@ class Field:
         self.label.setBuddy(self.editor)
         self._help = f"{parameter.declared.help} Takes {parameter.expectation}.".strip()
         self.label.setToolTip(tip(self._help))
-        self.cell = row(self.editor, self.unit, spacing=4, grow=self.editor)
+        self.cell = row(self.editor, spacing=4, grow=self.editor)
+        if parameter.declared.unit:
+            self.cell.addWidget(self.unit)
         if parameter.kind == "source":
             browse = button("…", self._browse, help="Choose a file")
             browse.setAccessibleName(f"Choose the {name.lower()}")
@@ -70,7 +73,6 @@ class Field:
             self._refresh_text(editor, value, known)
         unit = data_unit if parameter.declared.unit == "data" else parameter.declared.unit
         self.unit.setText(unit or "")
-        self.unit.setVisible(bool(unit))
         if self.slider and self._dial:
             # One slider cannot stand for a width on each axis.
             self.slider.setEnabled(value is None or self._dial.place(value) is not None)
@@ -81,6 +83,8 @@ class Field:
         parameter, problem = self._parameter, ""
         if (text := wording.spelled(value)) != editor.text() and (text or editor.text().strip()):
             editor.setText(text)
+            if parameter.kind != "source":
+                editor.setCursorPosition(0)
         if parameter.required:
             hint = "needed"
         elif known is None:
@@ -106,9 +110,10 @@ class Field:
 
 
 class Form(QWidget):
-    def __init__(self, choices: Choices, kind: str | None, dials: bool = False) -> None:
+    def __init__(self, choices: Choices, kind: str | None, aside: QWidget | None = None) -> None:
+        """The simple panel's form has a picture `aside`, and sliders."""
         super().__init__()
-        self._choices, self._kind, self._dials = choices, kind, dials
+        self._choices, self._kind, self._aside = choices, kind, aside
         self._parameters: Sequence[Parameter] = ()
         self.fields: dict[str, Field] = {}
         self._grid = QGridLayout(self)
@@ -116,7 +121,9 @@ class Form(QWidget):
         self._grid.setVerticalSpacing(4)
         self._grid.setColumnStretch(1, 1)
         self._grid.setAlignment(Qt.AlignmentFlag.AlignTop)
-        if not dials:
+        if aside is not None:
+            aside.setParent(self)
+        else:
             self._grid.setColumnMinimumWidth(
                 0, self.fontMetrics().horizontalAdvance("n") * _LABEL_LETTERS
             )
@@ -124,19 +131,29 @@ class Form(QWidget):
     def present(self, parameters: Sequence[Parameter], data_unit: str) -> None:
         if list(parameters) != list(self._parameters):
             self._parameters = parameters
-            empty(self._grid)
-            self.fields = {
-                p.name: Field(self._choices, self._kind, p, self._dials) for p in parameters
-            }
-            for at, field in enumerate(self.fields.values()):
-                self._grid.addWidget(field.label, 2 * at, 0)
-                self._grid.addLayout(field.cell, 2 * at, 1)
-                if field.slider:
-                    self._grid.addWidget(field.slider, 2 * at + 1, 0, 1, 2)
+            self._lay_out()
             follow_layout_with_tab(self)
         self.setVisible(bool(parameters))
         for field in self.fields.values():
             field.refresh(data_unit)
+
+    def _lay_out(self) -> None:
+        grid, aside, line = self._grid, self._aside, 0
+        if aside is not None:
+            grid.removeWidget(aside)
+        empty(grid)
+        self.fields = {
+            p.name: Field(self._choices, self._kind, p, aside is not None) for p in self._parameters
+        }
+        for field in self.fields.values():
+            grid.addWidget(field.label, line, 0)
+            grid.addLayout(field.cell, line, 1, 1, 1 + (line >= _LINES_ASIDE))
+            line += 1
+            if field.slider:
+                grid.addWidget(field.slider, line, 0, 1, 2 + (line >= _LINES_ASIDE))
+                line += 1
+        if aside is not None:
+            grid.addWidget(aside, 0, 2, _LINES_ASIDE, 1)
 
 
 class Section(QWidget):
@@ -168,7 +185,11 @@ class Section(QWidget):
 def follow_layout_with_tab(form: QWidget) -> None:
     """Qt puts new fields last in the window's order of tabbing, wherever they stand."""
     panel = form
-    while (parent := panel.parentWidget()) is not None and parent.layout() is not None:
+    while (
+        not panel.isWindow()
+        and (parent := panel.parentWidget()) is not None
+        and parent.layout() is not None
+    ):
         panel = parent
     stops = [w for w in in_reading_order(panel) if w.focusPolicy() & Qt.FocusPolicy.TabFocus]
     for first, second in pairwise(stops):

@@ -80,6 +80,7 @@ class Gestures:
         """Arrows pan. Shift moves the preview instead, Ctrl the profile, and Alt the wipe."""
         if (arrow := _ARROWS.get(event.key())) is None:
             return False
+        arrow = arrow[0], arrow[1] * self._view.down
         centre, zoom = self._canvas.camera
         step = max(round(12 / zoom), 1)
         shift, held = (arrow[0] * step, arrow[1] * step), event.modifiers()
@@ -140,7 +141,7 @@ class Gestures:
     def _panning(self, at: QPointF) -> Drag:
         (x, y), zoom = self._canvas.camera
         return lambda now: self._view.aim(
-            (x - (now.x() - at.x()) / zoom, y - (now.y() - at.y()) / zoom), zoom
+            (x - (now.x() - at.x()) / zoom, y - (now.y() - at.y()) / zoom * self._view.down), zoom
         )
 
     def _painting(self, at: QPointF, erase: bool) -> Drag:
@@ -157,11 +158,16 @@ class Gestures:
     def _selecting(self, at: QPointF, freehand: bool) -> Drag:
         selection, start = self._session.selection, self._canvas.in_picture(at)
         selection.draw([])
-        if freehand:
-            return lambda now: selection.draw(
-                [*(selection.outline or [start]), self._canvas.in_picture(now)]
-            )
-        return lambda now: selection.draw_box(start, self._canvas.in_picture(now))
+
+        def extend(now: QPointF) -> None:
+            point = self._canvas.in_picture(now)
+            if freehand:
+                selection.draw([*(selection.outline or [start]), point], finished=False)
+            else:
+                selection.draw_box(start, point, finished=False)
+
+        self._finish = lambda: selection.draw(selection.outline)
+        return extend
 
 
 def _moved(point: Point, shift: Point) -> Point:

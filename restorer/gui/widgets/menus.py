@@ -64,6 +64,7 @@ class Menus:
         self.actions[look.layout].setChecked(True)
         self.actions[session.view.tool].setChecked(True)
         self._brush.setVisible(session.view.tool in ("paint", "erase"))
+        self.brush.setValue(session.mask.width)
         truth = session.document is not None and session.document.truth is not None
         options = [
             (Shown(key), text, "") for key, text in LAYERS.items() if truth or key != "truth"
@@ -195,6 +196,13 @@ class Menus:
             when = self._is_open if name in ("move", "box") else self._is_picture
             add(name, text, partial(session.view.use, name), key, when, tools)
         menu.addSeparator()
+        add(
+            "measure",
+            "Measure all that is in &view",
+            window.viewer.select_view,
+            "Ctrl+A",
+            self._is_open,
+        )
         add("undo", "&Undo a stroke", session.mask.undo, "Ctrl+Z", lambda: session.mask.can_undo)
         add(
             "clear mask",

@@ -58,7 +58,6 @@ class RunBar(QWidget):
         self.text, self.remarks = Line(), label(role="muted", wrap=True)
         self.progress = QProgressBar()
         self.progress.setTextVisible(False)
-        self.progress.setMaximum(200)
         self.progress.setFixedWidth(160)
         self.progress.setAccessibleName("Progress")
         layout = column(row(self.text, self.progress, grow=self.text), self.remarks, spacing=2)
@@ -76,7 +75,10 @@ class RunBar(QWidget):
         role, remarks = "muted", []
         if run := history.running:
             text, role = run.status, ""
-            self.progress.setValue(round(200 * run.snapshot.progress) if run.snapshot else 0)
+            done = run.snapshot.progress if run.snapshot else 0
+            # With no maximum, the bar only shows that work is going on.
+            self.progress.setMaximum(200 if done or run.paused else 0)
+            self.progress.setValue(round(200 * done))
         elif preview.showing:
             text = (
                 f"Preview · {preview.status.text}"

@@ -94,7 +94,7 @@ QSlider::handle:horizontal:disabled {{ background: {border}; border-color: {bord
 QProgressBar {{ background: {border}; border: 0; border-radius: 3px; max-height: 6px; }}
 QProgressBar::chunk {{ background: {accent}; border-radius: 3px; }}
 QScrollBar:vertical {{ background: {window}; border: 0; width: 9px; margin: 2px; }}
-QScrollBar::handle:vertical {{ background: {hover}; border-radius: 2px; min-height: 30px; }}
+QScrollBar::handle:vertical {{ background: {border}; border-radius: 2px; min-height: 30px; }}
 QScrollBar::add-line:vertical, QScrollBar::sub-line:vertical {{ height: 0; border: 0; }}
 QScrollBar::add-page:vertical, QScrollBar::sub-page:vertical {{ background: none; }}
 QListWidget, QTreeWidget, QPlainTextEdit, QTextBrowser {{ background: {field};
@@ -102,6 +102,12 @@ QListWidget, QTreeWidget, QPlainTextEdit, QTextBrowser {{ background: {field};
 QListWidget:focus, QTreeWidget:focus {{ border-color: {accent}; }}
 QListWidget::item {{ padding: 3px; }}
 QListWidget::item:selected, QTreeWidget::item:selected {{ background: {hover}; color: {text}; }}
+QDialogButtonBox {{ dialogbuttonbox-buttons-have-icons: 0; }}
+QMenu {{ background: {window}; border: 1px solid {border}; padding: 3px; }}
+QMenu::item {{ padding: 5px 22px 5px 14px; border-radius: 3px; }}
+QMenu::item:selected:enabled {{ background: {hover}; color: {text}; }}
+QMenu::indicator {{ left: 6px; }}
+QMenu::separator {{ background: {border}; height: 1px; margin: 3px 6px; }}
 QStatusBar {{ border-top: 1px solid {border}; }}
 QStatusBar::item {{ border: 0; }}
 QToolTip {{ background: {field}; color: {text}; border: 1px solid {border}; padding: 4px; }}

@@ -59,13 +59,14 @@ class Tiles:
             top, left = row * _SIDE, column * _SIDE
             image = self._images.pop((level, row, column), None)
             if image is None:
-                image = image_of(values[top : top + _SIDE, left : left + _SIDE], tone)
+                tile = values[top : top + _SIDE, left : left + _SIDE]
+                image = image_of(tile[::-1] if to_screen.m22() < 0 else tile, tone)
             self._images[level, row, column] = image
             corners = (
                 placed.map(QPointF(left + x, top + y)).toPoint().toPointF()
                 for x, y in ((0, 0), (image.width(), image.height()))
             )
-            painter.drawImage(QRectF(*corners), image)
+            painter.drawImage(QRectF(*corners).normalized(), image)
         painter.restore()
         for stale in list(self._images)[:-_MOST_TILES]:
             del self._images[stale]

@@ -97,6 +97,15 @@ class Viewer(QWidget):
             middle, half = (left + right) / 2, (right - left) / 2 / factor
             self._link((middle - half, middle + half))
 
+    def select_view(self) -> None:
+        pane, selection = self.panes[-1] if self.panes else None, self._session.selection
+        if isinstance(pane, Canvas):
+            selection.draw_box(
+                *map(pane.in_picture, (pane.frame.topLeft(), pane.frame.bottomRight()))
+            )
+        elif pane is not None:
+            selection.draw([(x, 0) for x in pane.box.viewRange()[0]])
+
     def fit(self) -> None:
         self._session.view.fit()
         self._link(None)

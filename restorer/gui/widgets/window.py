@@ -118,8 +118,10 @@ class Window(QMainWindow):
             [docks[t] for t in ("Display", "History", "Region")],
         )
         self.resizeDocks(sides, [35 * letter, 29 * letter], Qt.Orientation.Horizontal)
-        self.resizeDocks([docks["Plots"]], [self.height() * 23 // 100], Qt.Orientation.Vertical)
-        self.resizeDocks(column, [190, 240, 240], Qt.Orientation.Vertical)
+        self.resizeDocks(
+            [docks["Plots"]], [min(self.height() * 23 // 100, 34 * letter)], Qt.Orientation.Vertical
+        )
+        self.resizeDocks(column, [200, self.height() - 520, 230], Qt.Orientation.Vertical)
 
     def simulate(self) -> None:
         SimulateDialog(self, self.session, self.filing.when_safe).open()
