@@ -236,7 +236,8 @@ _NO_HOOK = (
 def _forget(names: Iterable[str]) -> None:
     """So that these modules are next imported from their source."""
     for name in names:
-        if cached := getattr(sys.modules.pop(name, None), "__cached__", None):
+        spec = getattr(sys.modules.pop(name, None), "__spec__", None)
+        if cached := getattr(spec, "cached", None):
             with contextlib.suppress(OSError):
                 if Path(cached).parent.name == "__pycache__":
                     Path(cached).unlink()
