@@ -16,6 +16,7 @@ from restorer.model.problem import Measurement
 from restorer.model.recipe import Recipe
 from restorer.model.result import Phase
 from restorer.recipes import recipe_from, recipe_table
+from restorer.tuning.start import convex_start
 from restorer.tuning.tune import Tuned, minimiser, tune
 from restorer.view import View
 
@@ -82,14 +83,16 @@ class Run:
             self.course = Chain(Walker(sampler, target, start), recipe.steps, self.tracer)
             del start
         else:
-            self.course = Descent(Walker(sampler, target), recipe.steps)
+            start = yield from convex_start(target, minimiser())
+            self.course = Descent(Walker(sampler, target, start), recipe.steps)
         yield from self._resumed(self.course).run()
         self.finished = True
 
     def _start_of_chain(self, target: Target) -> Generator[None, None, Array | None]:
         if self._saved is not None and self._saved[0]["own"]:
             return None
-        self.course = Descent(Walker(minimiser(), target), tolerance=_START_TOLERANCE)
+        first = yield from convex_start(target, minimiser())
+        self.course = Descent(Walker(minimiser(), target, first), tolerance=_START_TOLERANCE)
         self.course.limit = _MOST_STEPS_TO_START
         yield from self._resumed(self.course).run()
         # The descent's memory goes before the chain's is taken.
@@ -124,10 +127,12 @@ class Run:
         done = min(self.course.walker.step / max(self.course.expected_steps, 1), 0.99)
         return 0.2 + 0.8 * done if self.own_course else 0.1 + 0.1 * done
 
-    def view(self, pictures: bool = True) -> View:
+    def view(self, pictures: bool = True, energy: bool = True) -> View:
         """The present state, copied."""
         view = View(self.measurement, self.precision, self.recipe, self.tuned)
         if self.course is None:
+            if pictures and (trial := Walker.latest(self.measurement.linear)):
+                view.units, view.x = trial.target.workspace.units, trial.x.copy()
             return view
         walker, own = self.course.walker, self.own_course
         if own is not None:
@@ -137,7 +142,7 @@ class Run:
             walker.check()
             view.units = walker.target.workspace.units
             view.x = walker.x.copy()
-            view.energy = sum(walker.energies())
+            view.energy = sum(walker.energies()) if energy else None
             view.probed = walker.probed_estimate(self.course.probes) * view.units[0]
             if walker.moments is not None and walker.moments.count > 0:
                 view.sums = walker.moments.frozen()

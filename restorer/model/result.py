@@ -92,7 +92,7 @@ class Snapshot:
     step: int
     # Of the whole run, from 0 to 1: a guess, unless the number of steps was given.
     progress: float
-    # V at the iterate, less its least conceivable value.
+    # V at the iterate, less its least conceivable value. Of large data, only now and then.
     energy: float | None
     # The root mean square movement of the estimate since the last snapshot.
     change: float | None
