@@ -78,7 +78,7 @@ def clearly_wins(
     hidden = counted & (random.random(data.shape) < _HIDDEN)
     # Stein's estimate sees only the observed pixels, and needs additive noise.
     additive = not noise.heavy_tailed and noise.predictor(data) is data
-    whole = measurement.local and np.isnan(data).mean() < 0.3
+    whole = measurement.linear.reach is not None and np.isnan(data).mean() < 0.3
     losses = stein_losses if additive and whole else hidden_losses
     lead = (yield from losses(second)) - (yield from losses(first))
     return bool(lead.sum() > _LEAD * np.sqrt(np.sum(lead**2)))
