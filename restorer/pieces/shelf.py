@@ -1,5 +1,7 @@
 """Where finished pieces wait: in memory while they are few, and then on the disk."""
 
+import contextlib
+import os
 import tempfile
 from dataclasses import replace
 from pathlib import Path
@@ -16,6 +18,14 @@ from restorer.run import Run
 from .choices import Choices
 from .layout import Layout
 from .piece import Piece
+
+
+def scratch_home() -> Path:
+    """The system's temporary folder is often in memory itself, so it is the second choice."""
+    home = cache.directory()
+    with contextlib.suppress(OSError):
+        home.mkdir(parents=True, exist_ok=True, mode=0o700)
+    return home if os.access(home, os.W_OK) else Path(tempfile.gettempdir())
 
 
 class Shelf:
@@ -54,10 +64,7 @@ class Shelf:
 
     def folder(self) -> Path:
         if self._scratch is None:
-            # The system's temporary folder is often in memory itself.
-            home = cache.directory()
-            home.mkdir(parents=True, exist_ok=True, mode=0o700)
-            self._scratch = tempfile.TemporaryDirectory(prefix="pieces-", dir=home)
+            self._scratch = tempfile.TemporaryDirectory(prefix="pieces-", dir=scratch_home())
         return Path(self._scratch.name)
 
     def _stored(self, number: int, piece: Piece) -> Piece:

@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 
-from restorer.engine import cache
 from restorer.files.layout import as_data
 from restorer.files.lazy import LazyArray
 from restorer.model.arrays import Array
@@ -25,7 +24,7 @@ from .choices import Choices
 from .joining import joined, mapped
 from .piece import Piece
 from .plan import Plan
-from .shelf import Shelf
+from .shelf import Shelf, scratch_home
 
 
 @dataclass(frozen=True)
@@ -53,7 +52,7 @@ class Stock:
         if not lazy:
             if size > self.room + self.plan.layout.need // 3:
                 arrays = [
-                    a if a is None else mapped(LazyArray.of(a), cache.directory()) for a in arrays
+                    a if a is None else mapped(LazyArray.of(a), scratch_home()) for a in arrays
                 ]
             arrays = [self._arranged(array) for array in arrays]
         estimate, std = arrays

@@ -27,7 +27,7 @@ class Band(NamedTuple):
     gains: Array  # (crops, groups, height, width), with a margin of zeros
 
 
-@numba.njit(cache=True, fastmath=True, error_model="numpy")
+@numba.njit(fastmath=True, error_model="numpy")
 def _add_band_gradient(
     image: Array,
     offsets: NDArray[np.int64],
