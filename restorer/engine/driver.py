@@ -23,6 +23,9 @@ _SECONDS_BETWEEN_PAUSES = 0.04
 # Automatic runs give up after about this many voxel-steps, within the limits below.
 _BUDGET = 6e9
 _FEWEST_ALLOWED, _MOST_ALLOWED = 3000, 200_000
+# With steps fitted to each voxel's brightness, a picture is final within a few hundred. What still
+# creeps after that is mostly the misfit of the PSF.
+_SOONER_WHEN_ADAPTED = 5
 
 R_HAT_LIMIT = 1.05
 # Enough to know an error bar to about a tenth of itself.
@@ -40,9 +43,10 @@ class Course(ABC):
     def __init__(self, walker: Walker, steps: int | None) -> None:
         self.walker = walker
         self.exact = steps is not None
-        self.limit = steps or int(
-            np.clip(self.budget / walker.cost, _FEWEST_ALLOWED, _MOST_ALLOWED)
-        )
+        allowed = int(np.clip(self.budget / walker.cost, _FEWEST_ALLOWED, _MOST_ALLOWED))
+        if walker.target.workspace.metric is not None:
+            allowed //= _SOONER_WHEN_ADAPTED
+        self.limit = steps or allowed
         self.converged = False
         self.finished = False
         self.next_review = 0
