@@ -323,6 +323,10 @@ def test_apply_to_a_folder(user, noisy_file, tmp_path):
     user.expert().sections["sampler"].choice.pick("proximal-descent")
     user.command("folder")
     dialog = user.window.folder_dialog
+    user.type(dialog.source, str(tmp_path / "typo"))
+    user.click(dialog.go)
+    user.settle()
+    assert "is not a folder" in dialog.status.said and not (tmp_path / "typo").exists()
     user.type(dialog.source, str(tmp_path))
     user.click(dialog.go)
     user.settle()

@@ -42,7 +42,9 @@ def box_around(
     middles = {"Z": position.z + 0.5, "Y": centre[1], "X": centre[0]}
     box = {}
     for axis, side in sides["".join(axis for axis in lengths if axis in "ZYX")].items():
-        side = min(side, lengths[axis])
+        side = min(
+            side * 5 // 7 if sides is TUNING_SIDES and document.is_colour else side, lengths[axis]
+        )
         if sides is PREVIEW_SIDES and axis == "X" and not document.is_signal:
             # Some of the data stay in sight, to compare with.
             side = min(side, max(lengths[axis] * 2 // 3, 32))
@@ -107,7 +109,7 @@ def point_spread(operator: Operator, whole: Grid) -> Array | None:
     if linear.reach is None or not any(linear.reach):
         return None
     point = np.zeros((linear.channels, *linear.shape), np.float32)
-    linear.framed(point)[:, *(n // 2 for n in shape)] = 1
+    np.moveaxis(linear.framed(point), 0, -1)[tuple(n // 2 for n in shape)] = 1
     image = np.real(linear.forward(point)).mean(axis=0)
     image = image.max(axis=0) if image.ndim == 3 else image
     lit = np.argwhere(image > 0.012 * image.max()) - np.array(image.shape) // 2

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from PyQt6.QtCore import QObject, pyqtSignal
 
+from restorer.model.errors import InputError
 from restorer.model.recipe import Recipe
 
 from .messages import Message, without_flags
@@ -54,6 +55,8 @@ class FolderJob(QObject):
     def _work(self, source: Path, target: Path, recipe: Recipe, overwrite: bool) -> None:
         from restorer.batch import Settings, run_batch
 
+        if not source.is_dir():
+            raise InputError(f"{source} is not a folder")
         with closing(run_batch([source], target, recipe, Settings(overwrite=overwrite))) as batch:
             for progress in batch:
                 self._progressed.emit(progress)

@@ -43,7 +43,7 @@ class Mask(QObject):
     def begin(self, document: Document) -> None:
         self._shape = document.lengths.get("Y", 0), document.lengths["X"]
         self._earlier, self._source, self.painted = [], None, None
-        self.width = max(max(self._shape) // 60, 3)
+        self.width = max(min(max(self._shape) // 60, 30), 3)
 
     @property
     def can_undo(self) -> bool:

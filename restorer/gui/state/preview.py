@@ -28,7 +28,7 @@ _SECONDS_TO_FIRST_PICTURE = 0.06
 _SECONDS_BETWEEN_PICTURES = 0.1
 # Automatic values are searched for only once the controls have been still for so long.
 _SECONDS_OF_REST = 0.2
-_SECONDS_OF_A_DRAFT = 0.6
+_SECONDS_OF_A_DRAFT = 2.0
 _MOST_STEPS = 2000
 _NO_PREVIEW = "This operator needs all the data at once, so there is no preview."
 

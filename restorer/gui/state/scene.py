@@ -192,12 +192,14 @@ def _profile(items: list[Item], look: Look) -> list[Trace]:
         channel = look.position.c if plane.values.ndim == 3 else 0
         banded = item.layer == "estimate" and not item.other
         std = item.frame.cut("std", look.position) if banded else None
+        if np.isnan(values := plane.at(x, y)[:, channel]).all():
+            continue
         traces.append(
             Trace(
                 _short(item.title),
                 "other" if item.other else item.layer,
                 share * length,
-                plane.at(x, y)[:, channel],
+                values,
                 std.at(x, y)[:, channel] if isinstance(std, Plane) else None,
             )
         )

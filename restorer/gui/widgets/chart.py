@@ -105,13 +105,16 @@ class Chart(QWidget):
             self._styles.append(None)
             for item in reversed(self._drawn[-1]):
                 self.box.addItem(item, ignoreBounds=True)
-        shown = [trace.within(left, right, max(self.width(), 200), self._log) for trace in traces]
+        columns = max(self.width(), 200)
+        shown = [trace.within(left, right, columns, self._log) for trace in traces]
         for at, (curve, band) in enumerate(self._drawn):
             curve.setVisible(at < len(traces))
             band.setVisible(at < len(traces))
             if at < len(traces):
                 self._style(at, traces[at].role)
-                curve.setData(shown[at].x, shown[at].y, connect="finite", antialias=True)
+                # A thinned curve is all upright strokes, which are slow to smooth.
+                smooth = len(shown[at].x) < 2 * columns
+                curve.setData(shown[at].x, shown[at].y, connect="finite", antialias=smooth)
                 outline = shown[at].outline
                 band.setPath(QPainterPath() if outline is None else pg.arrayToQPath(*outline))
         self.plot.getAxis("left").setOpacity(bool(traces))

@@ -35,7 +35,7 @@ class Plots(QWidget):
         )
         self.channel = Choice("The profile's channel", lambda c: session.view.go_to("C", c))
         self.channel.setMinimumContentsLength(1)
-        self.channel.setStyleSheet("QComboBox { padding: 0 0 0 6px }")
+        self.channel.setStyleSheet("Choice { padding: 0 0 0 6px }")
         corner = column(row(STRETCH, self.channel, margin=3), STRETCH)
         self.profile.widget.setLayout(corner)
         charts = row(self.profile, *self.curves.values(), spacing=2)
@@ -89,7 +89,7 @@ class Plots(QWidget):
     def _draw_profile(self) -> None:
         scene = self._session.scene
         self._line = self._session.view.look.line
-        self.profile.setVisible(bool(scene.profile))
+        self.profile.setVisible(scene.has_pictures)
         self.profile.present(scene.profile)
 
     def _draw_curve(self, name: str) -> None:

@@ -76,15 +76,15 @@ QLineEdit {{ background: {field}; border: 1px solid {border}; border-radius: 4px
     placeholder-text-color: {muted}; }}
 QLineEdit:focus {{ border-color: {accent}; }}
 QLineEdit[role="wrong"] {{ border-color: {error}; }}
-QComboBox {{ background: {button}; border: 1px solid {border}; border-radius: 4px;
+Choice {{ background: {button}; border: 1px solid {border}; border-radius: 4px;
     padding: 3px 0 3px 7px; combobox-popup: 0; }}
-QComboBox:hover {{ background: {hover}; }}
-QComboBox:focus {{ border-color: {accent}; }}
-QComboBox:disabled {{ background: {window}; }}
-QComboBox::drop-down {{ border: 0; width: 18px; }}
-QComboBox QAbstractItemView {{ background: {field}; border: 1px solid {border}; outline: 0; }}
-QComboBox QAbstractItemView::item {{ padding: 4px; }}
-QComboBox QAbstractItemView::item:selected {{ background: {accent}; color: {on_accent}; }}
+Choice:hover {{ background: {hover}; }}
+Choice:focus {{ border-color: {accent}; }}
+Choice:disabled {{ background: {window}; }}
+Choice::drop-down {{ border: 0; width: 18px; }}
+Choice QAbstractItemView {{ background: {field}; border: 1px solid {border}; outline: 0; }}
+Choice QAbstractItemView::item {{ padding: 4px; }}
+Choice QAbstractItemView::item:selected {{ background: {accent}; color: {on_accent}; }}
 QSlider {{ min-height: 18px; }}
 QSlider::groove:horizontal {{ height: 4px; background: {border}; border-radius: 2px; }}
 QSlider::handle:horizontal {{ width: 12px; margin: -5px 0; border-radius: 7px;

@@ -100,8 +100,9 @@ class Viewer(QWidget):
     def select_view(self) -> None:
         pane, selection = self.panes[-1] if self.panes else None, self._session.selection
         if isinstance(pane, Canvas):
+            frame = pane.frame
             selection.draw_box(
-                *map(pane.in_picture, (pane.frame.topLeft(), pane.frame.bottomRight()))
+                pane.in_picture(frame.topLeft()), pane.in_picture(frame.bottomRight())
             )
         elif pane is not None:
             selection.draw([(x, 0) for x in pane.box.viewRange()[0]])
