@@ -42,7 +42,13 @@ def camera_figures(
         return gain or (1.0 if counted else 1e-4 * unit), offset or darkest, read or 0.0
     known = [None if value is None else value / unit for value in (gain, offset, read)]
     found = [float(unit * value) for value in _figures(blocks, every.mean, *known)]
-    if gain is None and counted and abs(found[0] - 1) < 0.08 and not any(found[1:]):
+    # Only read noise takes a value below the offset. A line that says otherwise was bent by detail.
+    lowest = float(np.quantile(every.values[every.values != 0], 1e-4))
+    if offset is None and 0 < lowest < (found[1] - 6 * found[2]) / unit:
+        figures = _figures(blocks, every.mean, known[0], lowest, found[2] / unit)
+        found = [float(unit * value) for value in figures]
+    doubt = 0.08 + _SIGNIFICANT * math.sqrt(2 / (np.count_nonzero(blocks.variance) * blocks.waves))
+    if gain is None and counted and abs(found[0] - 1) < doubt and not any(found[1:]):
         found[0] = 1.0
     if offset is None and found[1] < 0:
         # Data from which a level was subtracted: any value may be real.
@@ -74,7 +80,7 @@ def _figures(
         return gain or _line(blocks, None, (offset, read**2))[0], offset, read
     slope, intercept, error = _line(blocks, gain)
     excess = intercept + slope * assumed - (read or 0) ** 2
-    if darkest > -scatter and abs(excess) <= max(_SIGNIFICANT * error, 0.02 * slope):
+    if darkest > -scatter and abs(excess) <= max(_SIGNIFICANT * error, 0.02 * slope**2):
         if light.mean() > scatter:
             simple = gain or _line(blocks, None, (assumed, (read or 0) ** 2))[0]
         return simple, assumed, read or 0.0

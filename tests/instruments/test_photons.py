@@ -46,12 +46,19 @@ def test_the_loss_is_the_likelihood_and_the_gradient_its_slope():
 
 
 @pytest.mark.parametrize(("gain", "offset", "read"), [(1, 0, 0), (2.5, 100, 0), (2, 100, 4)])
-def test_the_camera_is_read_off_the_picture(gain, offset, read):
-    light = 200 * ndimage.gaussian_filter(spots(256), 8)
+@pytest.mark.parametrize("peak", [200, 5000])
+def test_the_camera_is_read_off_the_picture(peak, gain, offset, read):
+    light = peak * ndimage.gaussian_filter(spots(256), 8)
     data = gain * counted(light) + offset + np.random.default_rng(1).normal(0, read, light.shape)
     found = plugin_from("noise", "poisson").fitted(data[None], restorer.Grid(data.shape))
     assert found.gain == pytest.approx(gain, rel=0.08)
     assert (found.offset, found.read) == pytest.approx((offset, read), abs=1.5)
+
+
+def test_a_crowded_field_gets_no_offset_above_its_sky(real_data):
+    data = restorer.read(real_data / "astronomy" / "spitzer_example_image.fits").data
+    found = plugin_from("noise", "poisson").fitted(data[None], restorer.Grid(data.shape))
+    assert np.mean(data < found.offset - 3 * found.read) < 1e-3
 
 
 def test_an_offset_above_the_data_is_refused():
