@@ -33,6 +33,11 @@ _FEWEST_EFFECTIVE_SAMPLES = 30
 # The Monte Carlo error of the mean, as a share of the error bar.
 _MONTE_CARLO_SHARE = 0.05
 _MOST_BATCHES = 16
+_CAUTION_WHILE_SPEEDING_UP = 30
+
+
+def _distance(first: Array, second: Array) -> float:
+    return float(np.sqrt(np.mean((first - second) ** 2)))
 
 
 class Course(ABC):
@@ -54,6 +59,7 @@ class Course(ABC):
         self.probes = probes(
             walker.target.problem.measurement.linear, walker.target.workspace.hidden
         )
+        self.origin = walker.x[self.probes]
 
     @abstractmethod
     def review(self) -> None:
@@ -111,25 +117,31 @@ class Descent(Course):
         while len(self.history) > 1 and self.history[1][0] <= walker.step / 2:
             del self.history[0]
         if self.history and self.history[0][0] <= walker.step / 2:
-            energies = [energy, *(entry[1] for entry in self.history)]
-            # An energy of one is a single datum off by one standard deviation.
-            gain = np.ptp(energies) / (self.tolerance * (abs(energy) + 1e-3))
-            moved = float(np.sqrt(np.mean((sample - self.history[0][2]) ** 2)))
-            motion = moved / (math.sqrt(self.tolerance) * walker.target.workspace.roughness)
-            # Along a valley so flat that the energy stands still, a picture can creep for ever.
-            left = max(float(gain), min(motion, 5 * float(gain)))
-            if walker.target.workspace.metric is not None:
-                # A dark ground goes on trading faint haze with what lies outside the frame, long
-                # after the picture has settled. So changes are held against the picture's contrast.
-                contrast = float(sample.std()) or 1.0
-                left = max(float(gain) / 15, moved / (3 * math.sqrt(self.tolerance) * contrast))
-            if negligible:
-                left = moved * walker.target.workspace.scale / negligible
+            left = self._left(energy, sample)
             self.converged = left <= 1
             if not self.exact:
                 self.expected_steps = int(min(walker.step * max(left, 1) ** 0.5, self.limit))
         self.history.append((walker.step, energy, sample))
         self.next_review = walker.step + max(8, walker.step // 4)
+
+    def _left(self, energy: float, sample: Array) -> float:
+        """What the second half of the run changed, over what may be left at the end."""
+        space, halfway = self.walker.target.workspace, self.history[0][2]
+        moved = _distance(sample, halfway)
+        if negligible := self.walker.target.problem.negligible:
+            return moved * space.scale / negligible
+        # An energy of one is a single datum off by one standard deviation.
+        energies = [energy, *(entry[1] for entry in self.history)]
+        gain = float(np.ptp(energies)) / (self.tolerance * (abs(energy) + 1e-3))
+        motion = moved / math.sqrt(self.tolerance)
+        if space.metric is not None:
+            # A dark ground goes on trading faint haze with what lies outside the frame, long
+            # after the picture has settled. So changes are held against the picture's contrast.
+            return max(gain / 15, motion / (3 * float(sample.std()) or 1.0))
+        # Along a valley so flat that the energy stands still, a picture can creep for ever.
+        left = max(gain, min(motion / space.roughness, 5 * gain))
+        # A descent that is still gathering speed has shown only a little of its way.
+        return left * (_CAUTION_WHILE_SPEEDING_UP if moved > _distance(halfway, self.origin) else 1)
 
     def verdict(self) -> str:
         if self.converged:
@@ -154,7 +166,6 @@ class Chain(Course):
         self.needed = max(
             _FEWEST_EFFECTIVE_SAMPLES, walker.target.temperature / _MONTE_CARLO_SHARE**2
         )
-        self.origin = walker.x[self.probes]
         self.spread = 0.0
         self.burn_in = 0
         self.batch = 0
@@ -174,10 +185,8 @@ class Chain(Course):
             self._review_sampling()
             return
         step = self.walker.step
-        previous, self.spread = (
-            self.spread,
-            float(np.mean((self.walker.x[self.probes] - self.origin) ** 2)),
-        )
+        previous = self.spread
+        self.spread = _distance(self.walker.x[self.probes], self.origin) ** 2
         if self.exact or self.spread < 1.25 * previous or 8 * step > self.limit:
             self._begin_sampling()
         else:

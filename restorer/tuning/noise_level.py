@@ -40,9 +40,8 @@ def noise_level(data: Array, limits: tuple[float, float] = (-np.inf, np.inf)) ->
     shapes = _PATCH_SHAPES[values.ndim - 1]
     # A larger patch is used only if there are enough to pick the flattest from.
     levels = (_from_patches(values, shape, 1 if shape is shapes[-1] else 3) for shape in shapes)
-    level = next((level for level in levels if level is not None), None)
-    if level is None:
-        level = _from_differences(values)
+    found = next((level for level in levels if level is not None), None)
+    level = _from_differences(values) if found is None else found
     least = _LEAST_SHARE * (float(np.nanstd(values)) or 0.01)
     rounding = math.sqrt(1 / 12) if math.isfinite(limits[1]) else 0.0
     return max(level * size, least * size, rounding)

@@ -26,7 +26,7 @@ from .excerpt import excerpt
 from .floors import least_level, least_weight
 from .flux import Flux
 from .guided import calibrated, guided, matched
-from .highlights import with_highlight_floor
+from .highlights import with_censored_values_held
 from .noise_level import measured_level
 from .risk import HeldOutRisk, Pausing, Risk, SteinRisk
 from .search import best_parameter, best_weight, known_weight, natural_weight, weakest_weight
@@ -149,7 +149,7 @@ def problem_of(measurement: Measurement, recipe: Recipe) -> Problem:
         )
     weight = 1.0 if recipe.weight is None else recipe.weight
     bounds = max(low, noise.least), high
-    return with_highlight_floor(
+    return with_censored_values_held(
         Problem(measurement, noise, transform, recipe.penalty, weight, bounds)
     )
 

@@ -108,6 +108,15 @@ def test_clipped_noise_does_not_bias_the_estimate():
     assert [estimate[:, :56].mean(), estimate[:, -56:].mean()] == pytest.approx([6, 249], abs=2)
 
 
+@pytest.mark.parametrize("preset", [None, "piecewise"])
+def test_a_white_ground_stays_white(preset):
+    page = np.full((48, 48, 3), 255, np.uint8)
+    page[10:20, 10:30] = 255, 0, 0
+    page[30:40, 5:40] = scene(48)[30:40, 5:40, None]
+    result = restorer.restore(page, channel_axis=-1, preset=preset, noise="gaussian:sigma=1")
+    assert np.abs(result.estimate - page).max() < 6 and result.report["converged"]
+
+
 def test_a_saturated_highlight_does_not_ring():
     truth = np.full((64, 64), 60.0)
     truth[29:35, 29:35] = 1500
