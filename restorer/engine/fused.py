@@ -16,12 +16,14 @@ from .layout import BLOCK, LINE, SPAN, aligned_zeros, rounded_up
 from .methods import form_of, numbers_of
 from .random import normal_stage
 from .scalar import stage_of
-from .schedule import Home, Pass
+from .schedule import Home, Pass, reads
 from .threads import together, yield_address
 
 # Below these, sharing the work costs more than it saves. Work is in operands times elements.
 _LEAST_WORK_A_BAND = 100_000
 _LEAST_WORK_A_CALL = 6_000_000
+# A pass over more than this waits on main memory, and gains from fetching ahead.
+_FLOATS_IN_CACHE = 6_000_000
 
 
 class FusedPass:
@@ -51,6 +53,7 @@ class FusedPass:
         wrapped = [
             slots[one] for one, home in fused.homes.items() if home.next and any(space.ghost)
         ]
+        outgrows_cache = space.length * len(self._homes) > _FLOATS_IN_CACHE
         (nz, ny, nx), (gz, gy, gx), (_, rows, pitch) = space.volume
         self._plan = filled_record(
             runner.PLAN,
@@ -64,6 +67,8 @@ class FusedPass:
             slot_count=len(self._homes),
             length=space.length,
             run_up=run_up,
+            leads=self._address(np.array(_leads(fused), np.int64)),
+            prefetched=-(-SPAN // LINE // len(stages)) if outgrows_cache else 0,
             wrapped=self._address(np.array(wrapped, np.int64)),
             wrapped_count=len(wrapped),
             nz=nz,
@@ -181,6 +186,16 @@ def _mapping(node: Map, outputs: Sequence[Field], homes: dict[Field, Home]) -> t
         read.index(homes[one]) if one in homes and homes[one] in read else None for one in outputs
     )
     return stage_of(node.function, tuple(forms), overwritten), np.array(numbers, np.float64)
+
+
+def _leads(fused: Pass) -> list[int]:
+    """How far ahead of the cursor each stored field is first touched."""
+    leads = dict.fromkeys(fused.homes, 0)
+    for node in fused.nodes:
+        for one, shift in reads(node):
+            if one in leads:
+                leads[one] = max(leads[one], fused.lead[node] + shift)
+    return list(leads.values())
 
 
 def _windows(fused: Pass, slots: dict[Field, int]) -> tuple[list[tuple[int, ...]], int]:

@@ -95,6 +95,19 @@ def _zero_floats(_: Any, to: Any, count: Any) -> Any:
     return _operation(types.void(types.int64, types.int64), emit)
 
 
+def _prefetch(_: Any, address: Any) -> Any:
+    def emit(builder: Any, address: Any) -> None:
+        word = ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, word, word, word])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        # For reading, into the second-level cache, as data.
+        builder.call(
+            function, [builder.inttoptr(address, cgutils.voidptr_t), word(0), word(2), word(1)]
+        )
+
+    return _operation(types.void(types.int64), emit)
+
+
 def _call(_: Any, function: Any, arguments: Any) -> Any:
     def emit(builder: Any, function: Any, arguments: Any) -> Any:
         values = cgutils.unpack_tuple(builder, arguments)
@@ -104,6 +117,7 @@ def _call(_: Any, function: Any, arguments: Any) -> Any:
     return _operation(types.int64(types.int64, types.UniTuple(types.int64, len(arguments))), emit)
 
 
+prefetch = intrinsic(_prefetch)
 bits_of = intrinsic(_bits_of)
 float_of = intrinsic(_float_of)
 atomic_read = intrinsic(_atomic_read)

@@ -11,7 +11,7 @@ import numpy as np
 from numba import njit
 
 from .cache import OPTIONS
-from .layout import SPAN
+from .layout import LINE, SPAN
 from .native import (
     atomic_add,
     atomic_read,
@@ -19,6 +19,7 @@ from .native import (
     call,
     integers,
     move_floats,
+    prefetch,
     record,
     record_reader,
     zero_floats,
@@ -33,7 +34,7 @@ BAND = record("start stop scratch bases operands claimed _a _b")
 # `homes` holds, for even and odd steps, the address of each slot that lives in a buffer.
 PLAN = record(
     "stages stage_count windows window_count bands band_count homes slot_count length run_up "
-    "wrapped wrapped_count nz ny nx gz gy gx rows pitch yield_function "
+    "leads prefetched wrapped wrapped_count nz ny nx gz gy gx rows pitch yield_function "
     "first_step steps parity _a _b _c _d _e _f _g _h finished current failed"
 )
 _stage, _window, _band, _plan = map(record_reader, (STAGE, WINDOW, BAND, PLAN))
@@ -63,6 +64,12 @@ def _run_band(plan: Any, band: Any, homes: Any, step: int) -> None:
 
         for index in range(plan.stage_count):
             stage = _stage(plan.stages + index * _STAGE_SIZE)
+            # Memory is idle while stages compute, so each fetches its share of the next span.
+            first = index * plan.prefetched
+            for line in range(first, min(first + plan.prefetched, SPAN // LINE)):
+                ahead = cursor + SPAN + line * LINE
+                for slot in range(plan.slot_count):
+                    prefetch(homes[slot] + 4 * (ahead + integers(plan.leads)[slot]))
             links = integers(stage.links)
             start = max(cursor + stage.lead, band.start - stage.lag)
             stop = min(cursor + SPAN, band.stop) + stage.lead

@@ -135,7 +135,7 @@ class Schedule:
         for fused in passes.values():
             fused.lag, fused.lead = dict.fromkeys(fused.nodes, 0), dict.fromkeys(fused.nodes, 0)
             for node in reversed(fused.nodes):
-                for one, shift in _reads(node):
+                for one, shift in reads(node):
                     if one.node in fused.lag:
                         lag = rounded_up(fused.lag[node] - shift, BLOCK)
                         lead = rounded_up(fused.lead[node] + shift, BLOCK)
@@ -215,13 +215,13 @@ class Schedule:
                     fused.homes[one] = self._homes[one]
                 else:
                     fused.history[one] = 0
-            for one, shift in _reads(node):
+            for one, shift in reads(node):
                 if one in fused.history:
                     behind = rounded_up(fused.lead[one.node] - fused.lead[node] - shift, LINE)
                     fused.history[one] = max(fused.history[one], behind)
 
 
-def _reads(node: Node) -> Iterator[tuple[Field, int]]:
+def reads(node: Node) -> Iterator[tuple[Field, int]]:
     shifts = node.shifts if isinstance(node, Sum) else [0] * len(node.inputs)
     return zip(node.inputs, shifts, strict=True)
 

@@ -59,7 +59,7 @@ def _share_removed(penalty: Penalty, squared: float, scale: float, step: float) 
     r = scale * norm
     kept = penalty.prox(r, step)
     # Exactly one where nothing is kept, so that a sparse minimiser has true zeros.
-    return f32((r - kept) / scale) / norm if f32(kept / scale) else f32(1)
+    return f32((r - kept) / scale) / norm if kept > 0 else f32(1)
 
 
 def _slope_over_norm(penalty: Penalty, squared: float, scale: float, weight: float) -> Any:
