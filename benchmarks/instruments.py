@@ -7,7 +7,7 @@ import sys
 import time
 
 import numpy as np
-from common import DATA, coverage, photographs, print_table, psnr
+from common import DATA, photographs, print_table, psnr
 from scipy import ndimage, signal
 from skimage.restoration import richardson_lucy
 
@@ -87,7 +87,10 @@ def stacks():
         flux = data.sum(dtype=float) if fits_gain else truth.sum()
         for label, sampler in ("default", None), ("minimiser", "proximal-descent"):
             result = restorer.restore(data, sampler=sampler, **options)
-            held = "" if sampler or fits_gain else f"{coverage(result, truth):.2f}"
+            held = ""
+            if not (sampler or fits_gain):
+                inside = np.abs(result.estimate - truth) <= 1.645 * result.std
+                held = f"{inside.mean():.2f}, {inside[truth > 0.1 * truth.max()].mean():.2f}"
             rows.append(
                 [
                     f"{name}, {label}",
@@ -99,7 +102,14 @@ def stacks():
                     f"{result.report['seconds'] / seconds:.1f}× ({result.report['steps']} steps)",
                 ]
             )
-    header = ["", "Richardson–Lucy's best", "gain", "flux", "coverage", "sooner to that quality"]
+    header = [
+        "",
+        "Richardson–Lucy's best",
+        "gain",
+        "flux",
+        "coverage: all, bright",
+        "sooner to that quality",
+    ]
     print_table([*header, "whole run over its time"], rows)
 
 

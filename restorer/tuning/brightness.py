@@ -26,6 +26,9 @@ _SKY_SMOOTHING = 1.0
 # contrast rises above its noise. Both were measured: benchmarks/instruments.py.
 _WEIGHT, _FALL = 1.2, 0.15
 _USUAL_CONTRAST = 20.0
+# The adapted penalty is weak, so the usual heat would show as grain.
+_COLDEST, _WARMEST = 0.002, 0.02
+_HAZE = 0.02
 
 
 def is_adaptive(problem: Problem, recipe: Recipe) -> bool:
@@ -88,6 +91,13 @@ def ruled_weight(problem: Problem) -> float:
     boost = np.clip((_USUAL_CONTRAST / max(contrast, 1e-6)) ** _FALL, 0.3, 2.0)
     taps = max(math.hypot(*(tap.weight for tap in part)) for part in analysis.layers[-1])
     return float(_WEIGHT * boost * math.sqrt(sharpness(problem) / _dark(noise)) / taps)
+
+
+def heat_for_light(problem: Problem) -> float:
+    """Heat puts that many photons in each dark voxel, which must stay a small share of them all."""
+    noise, measurement = problem.noise, problem.measurement
+    photons = np.nansum(measurement.data - noise.least, dtype=float) / _gain(noise)
+    return float(np.clip(_HAZE * photons / measurement.unknown.size, _COLDEST, _WARMEST))
 
 
 def _dark(noise: Noise) -> float:

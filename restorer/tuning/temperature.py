@@ -5,6 +5,8 @@ import numpy as np
 from restorer.model.problem import Problem
 from restorer.model.recipe import Recipe
 
+from .brightness import heat_for_light
+
 # The posterior mean (1) is a worse estimate than the minimiser (0). This is as good or better.
 COLD = 0.05
 # Rounding the penalty's kink this much leaves flat areas free to move, as their errors do.
@@ -32,7 +34,8 @@ def with_temperature(recipe: Recipe, problem: Problem) -> Recipe:
         recipe = recipe.replace(sampler=sampler.replace(smoothing=_COLD_SMOOTHING))
     pixels, regions = _CALIBRATIONS[degradation(problem)]
     pixels *= problem.transform.calibration
-    return recipe.over(Recipe(temperature=COLD, calibration=pixels, region_calibration=regions))
+    heat = COLD if problem.brightness is None else heat_for_light(problem)
+    return recipe.over(Recipe(temperature=heat, calibration=pixels, region_calibration=regions))
 
 
 def degradation(problem: Problem) -> str:
