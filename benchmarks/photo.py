@@ -77,6 +77,10 @@ def noise(pictures):
     print_table(["Noise", "TV", "NL means", "BM3D", "fast", "default", "Coverage"], rows)
 
 
+def deblurred(taken, sigma, kernel):
+    return bm3d.bm3d_deblurring(taken[..., None], sigma, kernel)
+
+
 def blur(pictures):
     """Blurs are periodic, as the peers assume."""
     line = np.exp(-0.5 * (np.arange(-12, 13) / 1.6) ** 2)
@@ -94,7 +98,7 @@ def blur(pictures):
                 psnr(restoration.wiener(taken, kernel, balance, clip=False), clean)
                 for balance in np.geomspace(5e-4, 0.05, 9)
             )
-            peer = psnr(remembered(bm3d.bm3d_deblurring, taken, sigma / 255, kernel), clean)
+            peer = psnr(remembered(deblurred, taken, sigma / 255, kernel), clean)
             scores.append([wiener, peer, *ours(taken, clean, operator=operator)])
         rows.append(row(label, scores))
     print_table(["Blur", "Wiener", "BM3D", "fast", "default", "Coverage"], rows)

@@ -109,7 +109,13 @@ def calibrated(recipe: Recipe, problem: Problem) -> Recipe:
     """With the calibration that goes with the default temperature, where that will be used."""
     if recipe.temperature is not None or recipe.calibration is not None:
         return recipe
-    return recipe.replace(calibration=_CALIBRATION[degradation(problem)])
+    kind = degradation(problem)
+    calibration = _CALIBRATION[kind]
+    if kind == "noise" and recipe.analysis is not None:
+        # Faint noise is mostly kept, and then the error is the noise. Strong noise is smoothed.
+        scale = recipe.analysis.settings()["scale"]
+        calibration -= 0.16 * (scale / max(_contrast(problem.guess()), scale)) ** 0.5
+    return recipe.replace(calibration=calibration)
 
 
 def _first_steps(target: Target) -> int:

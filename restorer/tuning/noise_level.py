@@ -71,18 +71,22 @@ def _from_patches(values: Array, shape: Shape, surplus: int) -> float | None:
         np.random.default_rng(0).choice(count, min(count, _MOST_PATCHES), replace=False)
     )
     patches = windows[np.unravel_index(chosen, places)].reshape(len(chosen), len(values), -1)
-    patches = patches[~np.isnan(patches).any(axis=(1, 2))].astype(np.float64)
+    if np.isnan(values).any():
+        patches = patches[~np.isnan(patches).any(axis=(1, 2))]
+    patches = patches.astype(np.float64, copy=False)
     dimension = patches[0].size if len(patches) else 1
     needed = _PATCHES_A_DIMENSION * dimension
     if len(patches) < max(surplus * needed, 0.02 * len(chosen)):
         return None
-    patches = (patches - patches.mean(axis=2, keepdims=True)).reshape(len(patches), -1)
+    patches -= patches.mean(axis=2, keepdims=True)
+    patches = patches.reshape(len(patches), -1)
     energies = np.einsum("ij,ij->i", patches, patches)
     # Blank patches are padding or saturation, unless the picture is mostly made of them.
     varied = energies > 1e-20
     if varied.mean() < 0.3:
         return 0.0
-    patches, energies = patches[varied], energies[varied]
+    if not varied.all():
+        patches, energies = patches[varied], energies[varied]
     freedom = dimension - len(values)
 
     variance = _floor_of_spectrum(patches, freedom)
