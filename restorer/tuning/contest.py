@@ -4,6 +4,7 @@ No simple statistic tells a drawing from a photograph of an empty sky, so both p
 """
 
 from collections.abc import Callable
+from typing import Literal
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from restorer.model.problem import Measurement, Problem
 from .risk import Pausing, clear_of_limits, predicted_by
 
 # Of the median slope over its root mean square. Pure noise has 0.83, and drawings have under 0.45.
-_MOSTLY_FLAT = 0.45
+_MOSTLY_FLAT, _ALL_FLAT = 0.45, 0.035
 _NUDGE = 0.15
 _HIDDEN = 0.1
 # The learned prior must lead by so many standard errors.
@@ -28,8 +29,8 @@ _TOLERANCE, _MOST_STEPS = 3e-3, 300
 Binder = Callable[[Measurement], Pausing[Problem]]
 
 
-def is_mostly_flat(problem: Problem) -> bool:
-    """Of the first estimate. This spares most photographs the contest."""
+def first_impression(problem: Problem) -> Literal["photograph", "drawing", "unsure"]:
+    """From the first estimate. This spares many pictures the contest."""
     from scipy.ndimage import gaussian_filter
 
     estimate = problem.measurement.linear.framed(problem.guess())
@@ -38,7 +39,11 @@ def is_mostly_flat(problem: Problem) -> bool:
     picture = estimate[:, rows].mean(axis=0, dtype=np.float64)
     picture = gaussian_filter(picture / (np.abs(picture).max() or 1.0), 1.0)
     squares = np.diff(picture, axis=0)[:, 1:] ** 2 + np.diff(picture, axis=1)[1:] ** 2
-    return bool(np.median(squares) <= _MOSTLY_FLAT**2 * np.mean(squares))
+    median, mean = np.median(squares), np.mean(squares)
+    # A contest compares blurred predictions, which hide how much sharper a drawing's edges are.
+    if any(problem.measurement.linear.data_reach or ()) and median <= _ALL_FLAT**2 * mean:
+        return "drawing"
+    return "unsure" if median <= _MOSTLY_FLAT**2 * mean else "photograph"
 
 
 def clearly_wins(

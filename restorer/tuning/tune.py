@@ -19,7 +19,7 @@ from restorer.model.recipe import Recipe
 from restorer.recipes import plugin_from, recipe_from
 
 from .brightness import has_weight_rule, ruled_weight, with_light
-from .contest import clearly_wins, is_mostly_flat
+from .contest import clearly_wins, first_impression
 from .defaults import with_defaults, with_preset
 from .easing import eased
 from .excerpt import excerpt
@@ -55,9 +55,13 @@ def minimiser() -> Sampler:
 def tune(measurement: Measurement, recipe: Recipe, threads: int) -> Pausing[Tuned]:
     tuned = yield from _tuned(measurement, recipe, threads)
     open_choice = recipe.preset is None and recipe.weight is None
-    if not (open_choice and tuned.recipe.preset == "photo" and is_mostly_flat(tuned.problem)):
+    if not (open_choice and tuned.recipe.preset == "photo"):
+        return tuned
+    if (impression := first_impression(tuned.problem)) == "photograph":
         return tuned
     rival = yield from _tuned(measurement, with_preset(recipe.replace(preset="piecewise")), threads)
+    if impression == "drawing":
+        return rival
 
     def bound(chosen: Recipe, data: Measurement) -> Pausing[Problem]:
         # Judged at the automatic weight, so that the strength does not switch between priors.

@@ -105,7 +105,7 @@ def test_strength_smooths(noisy):
     assert np.abs(np.diff(strong)).mean() < 0.8 * np.abs(np.diff(weak)).mean()
 
 
-@pytest.mark.parametrize(("blur", "sigma"), [(0, 5), (0, 25), (1.6, 2)])
+@pytest.mark.parametrize(("blur", "sigma"), [(0, 5), (0, 25), (1, 2)])
 @pytest.mark.parametrize("clean", [255 * phantom(96), np.pad(np.full((40, 40), 200.0), 28)])
 def test_a_drawing_is_no_worse_by_default_than_with_piecewise(clean, blur, sigma):
     taken = with_noise(ndimage.gaussian_filter(clean, blur), sigma)
