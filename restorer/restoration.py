@@ -119,10 +119,12 @@ class Restoration:
             now = time.perf_counter()
             if now < due and run.phase == phase:
                 continue
+            # The thread's own time: on a busy machine, the clock's would starve the viewer.
+            spent = time.thread_time()
             view = run.view(pictures=watch, energy=run.phase != phase or next(weighing))
             # Time by which this pause came late counts towards the next snapshot.
             earned = min(max(due, now - _MOST_SECONDS_LATE), now)
-            cost = (time.perf_counter() - now) * _WORK_FOR_EACH_COPY
+            cost = (time.thread_time() - spent) * _WORK_FOR_EACH_COPY
             due = earned + max(cost, _SECONDS_BETWEEN_LARGE_SNAPSHOTS * large)
             if run.course is None:
                 due = now + _SECONDS_BETWEEN_TUNING_SNAPSHOTS
