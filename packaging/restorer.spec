@@ -19,7 +19,7 @@ icon = extras["draw_icon"](Path(workpath) / "restorer.png")
 
 
 def is_wanted(module):
-    return not {"tests", "conftest", "training"} & set(module.split("."))
+    return not {"tests", "conftest"} & set(module.split("."))
 
 
 analysis = Analysis(

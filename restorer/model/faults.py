@@ -21,7 +21,8 @@ def cause(error: BaseException) -> str:
 
 def _is_foreign(filename: str) -> bool:
     path = Path(filename)
-    if filename.startswith("<") or path.is_relative_to(Path(__file__).parents[1]):
+    # Python's frozen modules, and all of a desktop bundle's own, have no absolute path.
+    if not path.is_absolute() or path.is_relative_to(Path(__file__).parents[1]):
         return False
     if "site-packages" in path.parts:
         # NumPy stands between us and a method that is called for each element.
