@@ -21,7 +21,13 @@ from restorer import cli
 from restorer.recipes import recipe_from
 
 ROOT = Path(__file__).resolve().parents[2]
-FOLLOWED = ["docs/installing.md", "docs/walkthroughs/*.md", "docs/reference/*.md"]
+FOLLOWED = [
+    "README.md",
+    "docs/error-bars.md",
+    "docs/installing.md",
+    "docs/walkthroughs/*.md",
+    "docs/reference/*.md",
+]
 STEP = re.compile(
     r"<!-- check: (?P<check>.*?) -->"
     r"|(?:(?P<unrun><!-- not run -->)\s+|Save\s+this\s+as\s+`(?P<file>[^`]+)`:\s+)?"
@@ -42,7 +48,7 @@ def checked_call(words):
 
 
 def run_commands(code, really):
-    for line in code.replace("\\\n", " ").splitlines():
+    for line in re.split(r"\n| && ", code.replace("\\\n", " ")):
         program, *words = shlex.split(line, comments=True) or [""]
         if Path(program).name == "restorer":
             call = checked_call(words)
@@ -91,7 +97,7 @@ def test_the_flags_that_it_advises_exist(page):
 @pytest.mark.parametrize(
     "text",
     [
-        "```sh\npip install .\nrestorer --batch absent.png -o out\n```",
+        "```sh\npip install . && bin/restorer --batch absent.png -o out\n```",
         "<!-- not run -->\n```sh\nrestorer --batch a.png \\\n  --operator psf:path=b.tif\n```",
         "```python\nx = 1\n```\n<!-- check: x == 2 -->",
     ],
