@@ -81,7 +81,7 @@ class Widefield(restorer.Operator):
 
     def remarks(self, grid: restorer.Grid) -> list[str]:
         voxel = " × ".join(f"{side:.4g}" for side in self._voxel(grid))
-        return [f"The PSF was computed for voxels of {voxel} µm."]
+        return [] if self.voxel else [f"The PSF was computed for the file's voxels of {voxel} µm."]
 
     def _microns(self, grid: restorer.Grid) -> list[float]:
         return [w / 1000 for w in by_channel(self.wavelength, grid, f"{self.name}: wavelength")]

@@ -23,9 +23,11 @@ from .risk import Pausing
 _PILOT_SMOOTHING = 1.0
 _SKY_SMOOTHING = 1.0
 # The weight, in deviations of the noise that passes the blur, and how it falls as the picture's
-# contrast rises above its noise. Both were measured: benchmarks/instruments.py.
+# contrast rises above its noise. Both were fitted to simulated pictures and stacks.
 _WEIGHT, _FALL = 1.2, 0.15
 _USUAL_CONTRAST = 20.0
+# The sharpness of a PSF that spreads a point over a hundred voxels.
+_DEEP_BLUR = 0.01
 # The adapted penalty is weak, so the usual heat would show as grain.
 _COLDEST, _WARMEST = 0.002, 0.02
 _HAZE = 0.02
@@ -90,7 +92,19 @@ def ruled_weight(problem: Problem) -> float:
     contrast = ((high - low) / np.sqrt(np.min(noise.variance(np.array(high))))) ** 2
     boost = np.clip((_USUAL_CONTRAST / max(contrast, 1e-6)) ** _FALL, 0.3, 2.0)
     taps = max(math.hypot(*(tap.weight for tap in part)) for part in analysis.layers[-1])
-    return float(_WEIGHT * boost * math.sqrt(sharpness(problem) / _dark(noise)) / taps)
+    passed = sharpness(problem)
+    if problem.measurement.grid.ndim == 3 and passed < _DEEP_BLUR:
+        boost *= _bulk(problem)
+    return float(_WEIGHT * boost * math.sqrt(passed / _dark(noise)) / taps)
+
+
+def _bulk(problem: Problem) -> float:
+    """How much more weight a stack needs than thin filaments do: in a solid body, the dark ground
+    no longer holds the noise down."""
+    light = problem.measurement.linear.framed(problem.guess()).ravel()[::7].astype(float)
+    light = np.maximum(light - np.quantile(light, 0.1), 0)
+    filled_share = light.mean() ** 2 / (np.mean(light**2) or 1.0)
+    return float(np.clip(4.2 * filled_share**0.3, 1, 3))
 
 
 def heat_for_light(problem: Problem) -> float:
