@@ -16,8 +16,9 @@ from restorer.model.problem import Measurement
 from restorer.model.recipe import Recipe
 from restorer.model.result import Phase
 from restorer.recipes import recipe_from, recipe_table
+from restorer.tuning.defaults import minimiser
 from restorer.tuning.start import convex_start
-from restorer.tuning.tune import Tuned, minimiser, tune
+from restorer.tuning.tune import Tuned, tune
 from restorer.view import View
 
 # A chain forgets the last of the minimiser's error during its burn-in.

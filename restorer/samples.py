@@ -213,7 +213,7 @@ _SAMPLES = {
         _lighthouse,
         "gaussian-blur:sigma=1.8",
         "gaussian:sigma=5",
-        {"preset": "piecewise"},
+        {"preset": "photo"},
     ),
     "balloons": Sample(
         "Balloons",
@@ -221,7 +221,7 @@ _SAMPLES = {
         _balloons,
         "identity",
         "gaussian:sigma=25",
-        {"preset": "piecewise"},
+        {"preset": "photo"},
     ),
     "stars": Sample(
         "Star field",

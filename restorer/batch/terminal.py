@@ -106,8 +106,9 @@ def _tell(outcome: Outcome) -> None:
         if "psnr" in report:
             figures += f", PSNR {report['psnr']:.2f} dB"
     print(_printable(f"{outcome.source} -> {outcome.files[0]} ({figures})"), flush=True)
-    for note in [report["verdict"]] * (not report["converged"]) + report["remarks"]:
-        print(_printable(f"warning: {outcome.source}: {note}"), file=sys.stderr)
+    warnings = [] if report["converged"] else [("warning", report["verdict"])]
+    for kind, text in warnings + [("note", remark) for remark in report["remarks"]]:
+        print(_printable(f"{kind}: {outcome.source}: {text}"), file=sys.stderr)
 
 
 def _printable(text: str) -> str:

@@ -13,7 +13,7 @@ from restorer.model.errors import DivergenceError
 from restorer.model.grid import Grid
 from restorer.model.problem import Measurement
 from restorer.recipes import recipe_from
-from restorer.tuning.tune import problem_of
+from restorer.tuning.binding import problem_of
 
 from .subjects import CheckError
 

@@ -1,10 +1,17 @@
 """The plugins that a recipe gets where it names none."""
 
+from restorer.model.contracts import Sampler
 from restorer.model.problem import Measurement
 from restorer.model.recipe import Recipe
-from restorer.recipes import preset, recipe_from
+from restorer.recipes import plugin_from, preset, recipe_from
 
 _NARROWEST_PHOTO = 16
+
+
+def minimiser() -> Sampler:
+    sampler = plugin_from("sampler", "proximal-descent")
+    assert isinstance(sampler, Sampler)
+    return sampler
 
 
 def with_preset(recipe: Recipe) -> Recipe:

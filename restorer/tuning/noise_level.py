@@ -19,7 +19,11 @@ from .misfit import misfit_deviation
 _MOST_PATCHES = 24_000
 _PATCHES_A_DIMENSION = 25
 # Larger patches tell texture from noise better, but need more data.
-_PATCH_SHAPES = {1: [(16,), (8,)], 2: [(8, 8), (6, 6), (4, 4)], 3: [(2, 6, 6), (2, 4, 4)]}
+_PATCH_SHAPES: dict[int, list[Shape]] = {
+    1: [(16,), (8,)],
+    2: [(8, 8), (6, 6), (4, 4)],
+    3: [(2, 6, 6), (2, 4, 4)],
+}
 _MOST_DIMENSIONS = 110
 _DIFFERENCES_A_BLOCK = 32
 # Of the data's spread. Noiseless data still need some room, or no step could be taken.

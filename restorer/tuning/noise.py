@@ -1,0 +1,60 @@
+"""The noise's parameters, and the level that other automatic parameters are set from."""
+
+import math
+from typing import TypeVar
+
+import numpy as np
+
+from restorer.model.contracts import Noise
+from restorer.model.plugin import Plugin
+from restorer.model.problem import Measurement
+from restorer.model.recipe import Recipe
+
+from .noise_level import measured_level
+
+P = TypeVar("P", bound=Plugin)
+
+
+def fitted_noise(recipe: Recipe, measurement: Measurement) -> tuple[Noise, bool]:
+    """The noise with nothing left open, and whether a fit must still correct its level."""
+    assert recipe.noise is not None
+    noise = recipe.noise.fitted(measurement.data, measurement.grid)
+    if not noise.automatic():
+        return noise, False
+    if shown := measurement.linear.noise_level(measurement.data):
+        return at_level(noise, shown), False
+    if not measurement.local:
+        # Off the picture's grid there are no flat patches to measure.
+        return at_level(noise, 0.03 * (float(np.nanmax(np.abs(measurement.data))) or 1.0)), True
+    level = measured_level(measurement)
+    if recipe.penalty:
+        # Either estimate takes whatever it did not expect for noise.
+        level = min(level, recipe.penalty.noise_level(measurement.data) or level)
+    return at_level(noise, level), False
+
+
+def at_level(plugin: P, level: float) -> P:
+    """With each automatic parameter at its typical multiple of `level`."""
+    return plugin.replace(**{p.name: p.declared.typical * level for p in plugin.automatic()})
+
+
+def rescaled(noise: Noise, ratio: float) -> Noise:
+    sizes = [p.name for p in noise.parameters() if p.declared.unit == "data"]
+    return noise.replace(**{name: getattr(noise, name) * ratio for name in sizes})
+
+
+def typical_deviation(noise: Noise, measurement: Measurement) -> float:
+    return math.sqrt(
+        np.nanmean(noise.variance(noise.predictor(measurement.data)), dtype=np.float64)
+    )
+
+
+def unknown_level(noise: Noise, measurement: Measurement) -> float:
+    """The noise level, carried over to the unknown's units."""
+    level = typical_deviation(noise, measurement)
+    if measurement.local:
+        return level
+    linear = measurement.linear
+    probe = np.random.default_rng(0).standard_normal((linear.channels, *linear.shape), np.float32)
+    column = float(np.linalg.norm(linear.forward(probe)) / np.linalg.norm(probe))
+    return level / (column or 1.0)

@@ -1,0 +1,78 @@
+"""The weight and the penalty's open parameters, where no rule gives them."""
+
+import dataclasses
+
+import numpy as np
+
+from restorer.engine.target import Target
+from restorer.model.problem import Measurement
+from restorer.model.recipe import Recipe
+
+from .binding import problem_of
+from .brightness import with_light
+from .defaults import minimiser
+from .easing import eased
+from .excerpt import excerpt
+from .floors import least_level, least_weight
+from .noise import at_level, rescaled, typical_deviation, unknown_level
+from .risk import HeldOutRisk, Pausing, Risk, SteinRisk
+from .search import best_parameter, best_weight, known_weight, natural_weight, weakest_weight
+
+
+def searched(
+    measurement: Measurement,
+    recipe: Recipe,
+    open_parameters: list[str],
+    level_from_fit: bool,
+    threads: int,
+) -> Pausing[Recipe]:
+    noise, descent = recipe.noise, minimiser()
+    assert noise is not None
+    sample = excerpt(measurement)
+    level = unknown_level(noise, measurement)
+    penalty = recipe.penalty and at_level(recipe.penalty, level)
+    problem = problem_of(sample, recipe.replace(penalty=penalty))
+    problem = yield from with_light(problem, recipe, threads)
+    problem = yield from eased(problem, descent, threads)
+    target = Target(problem, threads=threads)
+    if penalty and not sample.local:
+        # Precise data still leave directions unseen, which a penalty that levels off must hold.
+        typical = 3 * target.workspace.roughness * target.workspace.scale
+        penalty = at_level(recipe.penalty or penalty, max(level, typical))
+        problem = dataclasses.replace(problem, penalty=penalty)
+    if penalty and open_parameters and (floor := least_level(target)) > level:
+        penalty, open_parameters = at_level(recipe.penalty or penalty, floor), []
+        problem = dataclasses.replace(problem, penalty=penalty)
+    if recipe.weight is None and (known := known_weight(target, level)):
+        return recipe.replace(
+            penalty=penalty, weight=max(known, least_weight(target, descent, level))
+        )
+    risk: Risk
+    if sample.local and not noise.heavy_tailed and noise.predictor(sample.data) is sample.data:
+        risk = SteinRisk(target, descent, np.sqrt(noise.variance(sample.data)))
+    else:
+        risk = HeldOutRisk(target, descent)
+
+    free_weight = recipe.weight is None or level_from_fit
+    if free_weight:
+        problem = dataclasses.replace(problem, weight=natural_weight(risk, problem, descent, level))
+        natural, floored = problem, not (sample.local or level_from_fit)
+        lowest = floored * weakest_weight(problem, natural, level)
+        problem = yield from best_weight(risk, problem, 1.8 if sample.local else 2.5, lowest)
+    for name in open_parameters:
+        problem = yield from best_parameter(risk, problem, name, level, free_weight)
+    if free_weight and open_parameters:
+        lowest = floored * weakest_weight(problem, natural, level)
+        problem = yield from best_weight(risk, problem, 1.4, lowest)
+
+    weight = max(problem.weight, least_weight(target.with_prior(problem), descent, level))
+    if level_from_fit and isinstance(risk, HeldOutRisk):
+        yield from risk.of(problem)
+        fitted = rescaled(noise, max(risk.level / typical_deviation(noise, measurement), 1e-3))
+        weight *= float(
+            np.max(fitted.curvature(sample.data)) / np.max(noise.curvature(sample.data))
+        )
+        recipe = recipe.replace(noise=fitted)
+    return recipe.replace(
+        penalty=problem.penalty, weight=weight if recipe.weight is None else recipe.weight
+    )
