@@ -7,6 +7,7 @@ noise level estimation"). Where holes leave too few whole patches, differences s
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -30,6 +31,16 @@ _DIFFERENCES_A_BLOCK = 32
 _LEAST_SHARE = 1e-4
 # No blur is known better than this, and undoing it amplifies whatever is left.
 _LEAST_SHARE_IF_BLURRED = 2e-3
+# Of a floor's slope. White noise has 1.2 to 1.5, and the finest texture has 1.7 or more.
+_SURELY_LEVEL, _SURELY_SLOPING = 1.65, 2.3
+_SCALES = 3
+
+
+class _Floor(NamedTuple):
+    """The smallest principal components: their size, and the ratio of middling to small ones."""
+
+    level: float
+    slope: float
 
 
 def noise_level(data: Array, limits: tuple[float, float] = (-np.inf, np.inf)) -> float:
@@ -41,11 +52,10 @@ def noise_level(data: Array, limits: tuple[float, float] = (-np.inf, np.inf)) ->
         usable = data
     values = (usable - np.nanmean(usable, dtype=np.float64).astype(data.dtype)) / size
     values = values.reshape(len(values), *([n for n in values.shape[1:] if n > 1] or [1]))
-    shapes = _PATCH_SHAPES[values.ndim - 1]
-    # A larger patch is used only if there are enough to pick the flattest from.
-    levels = (_from_patches(values, shape, 1 if shape is shapes[-1] else 3) for shape in shapes)
-    found = next((level for level in levels if level is not None), None)
-    level = _from_differences(values) if found is None else found
+    floor = _floor(values)
+    level = _from_differences(values) if floor is None else floor.level
+    if floor is not None and floor.slope > _SURELY_SLOPING and values.ndim == 3:
+        level = max(level, _where_white(values))
     least = _LEAST_SHARE * (float(np.nanstd(values)) or 0.01)
     rounding = math.sqrt(1 / 12) if math.isfinite(limits[1]) else 0.0
     return max(level * size, least * size, rounding)
@@ -63,7 +73,32 @@ def measured_level(measurement: Measurement) -> float:
     return float(np.nan_to_num(level))
 
 
-def _from_patches(values: Array, shape: Shape, surplus: int) -> float | None:
+def _where_white(picture: Array) -> float:
+    """JPEG, demosaicing and resampling smooth the noise of the colours and of the finest scales.
+    It is still white in the brightness, or at a coarser scale, and that is where it shows."""
+    grey = picture.sum(axis=0, keepdims=True) / math.sqrt(len(picture))
+    finest = None
+    for _ in range(_SCALES):
+        floor = _floor(grey)
+        if floor is None:
+            break
+        if floor.slope <= _SURELY_LEVEL:
+            return floor.level
+        finest = finest or floor
+        rows, columns = (length // 2 * 2 for length in grey.shape[1:])
+        pairs = grey[:, 0:rows:2, :columns] + grey[:, 1:rows:2, :columns]
+        grey = (pairs[..., ::2] + pairs[..., 1::2]) / 2
+    return finest.level if finest else 0.0
+
+
+def _floor(values: Array) -> _Floor | None:
+    shapes = _PATCH_SHAPES[values.ndim - 1]
+    # A larger patch is used only if there are enough to pick the flattest from.
+    floors = (_from_patches(values, shape, 1 if shape is shapes[-1] else 3) for shape in shapes)
+    return next((floor for floor in floors if floor is not None), None)
+
+
+def _from_patches(values: Array, shape: Shape, surplus: int) -> _Floor | None:
     if len(values) * math.prod(shape) > _MOST_DIMENSIONS:
         return None
     if any(side > n for side, n in zip(shape, values.shape[1:], strict=True)):
@@ -88,27 +123,28 @@ def _from_patches(values: Array, shape: Shape, surplus: int) -> float | None:
     # Blank patches are padding or saturation, unless the picture is mostly made of them.
     varied = energies > 1e-20
     if varied.mean() < 0.3:
-        return 0.0
+        return _Floor(0.0, 1.0)
     if not varied.all():
         patches, energies = patches[varied], energies[varied]
     freedom = dimension - len(values)
 
-    variance = _floor_of_spectrum(patches, freedom)
+    floor = _floor_of_spectrum(patches, freedom)
     for _ in range(2):
         # Wide enough to keep all of pure noise, so that the choice does not bias it.
-        limit = variance * (freedom + 4 * math.sqrt(2 * freedom))
+        limit = floor.level**2 * (freedom + 4 * math.sqrt(2 * freedom))
         limit = max(limit, float(np.quantile(energies, min(max(0.05, needed / len(energies)), 1))))
-        variance = _floor_of_spectrum(patches[energies <= limit], freedom)
-    return math.sqrt(variance)
+        floor = _floor_of_spectrum(patches[energies <= limit], freedom)
+    return floor
 
 
-def _floor_of_spectrum(patches: Array, freedom: int) -> float:
+def _floor_of_spectrum(patches: Array, freedom: int) -> _Floor:
     """The mean of the longest run of smallest eigenvalues that is symmetric about its mean."""
     eigenvalues = np.maximum(np.linalg.eigvalsh(patches.T @ patches / len(patches))[-freedom:], 0)
     for count in range(freedom, 0, -1):
         if eigenvalues[:count].mean() <= np.median(eigenvalues[:count]) * 1.01:
             break
-    return float(eigenvalues[:count].mean())
+    low, high = np.quantile(eigenvalues, [0.1, 0.6])
+    return _Floor(math.sqrt(eigenvalues[:count].mean()), high / low if low > 0 else math.inf)
 
 
 def _from_differences(values: Array) -> float:

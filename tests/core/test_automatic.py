@@ -1,7 +1,10 @@
 """What is chosen from the data, judged against the truth."""
 
+import io
+
 import numpy as np
 import pytest
+from PIL import Image
 from scipy import ndimage, signal
 
 import restorer
@@ -72,6 +75,21 @@ def test_the_weight_is_about_the_best_and_the_error_bars_hold(operator, damage):
     assert others[0].report["weight"] == pytest.approx(0.4 * result.report["weight"])
     assert result.report["converged"]
     assert 0.85 < np.mean(np.abs(result.estimate - truth) < 1.645 * result.std) < 0.98
+
+
+@pytest.mark.parametrize("quality", [75, 92])
+def test_a_noisy_jpeg_is_denoised(quality):
+    truth = ndimage.zoom(scene(), 2, order=1)[..., None] * [1.0, 0.9, 0.8]
+    stream = io.BytesIO()
+    noisy = np.clip(degraded(truth, sigma=15), 0, 255).astype(np.uint8)
+    Image.fromarray(noisy).save(stream, "jpeg", quality=quality)
+    data = np.array(Image.open(stream))
+    result = restorer.restore(data, channel_axis=-1, preset="fast")
+    assert error(result.estimate, truth) < 0.5 * error(data, truth)
+
+
+def test_a_clean_picture_is_not_taken_for_a_noisy_one():
+    assert noise_level(ndimage.zoom(scene(), 2, order=1)[None]) < 1.5
 
 
 def test_a_wrong_psf_counts_as_noise_and_a_right_one_does_not():
