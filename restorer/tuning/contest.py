@@ -21,8 +21,9 @@ from .risk import Pausing, clear_of_limits, predicted_by
 _MOSTLY_FLAT, _ALL_FLAT = 0.45, 0.035
 _NUDGE = 0.15
 _HIDDEN = 0.1
-# The learned prior must lead by so many standard errors.
-_LEAD = 1.0
+# The lead that the learned prior needs, in standard errors. In a close contest it is nearly always
+# the better, but for blur, where the contest flatters it.
+_LEAD, _LEAD_IF_BLURRED = -1.5, 1.0
 _TOLERANCE, _MOST_STEPS = 3e-3, 300
 
 # Binds a complete recipe to data.
@@ -46,10 +47,10 @@ def first_impression(problem: Problem) -> Literal["photograph", "drawing", "unsu
     return "unsure" if median <= _MOSTLY_FLAT**2 * mean else "photograph"
 
 
-def clearly_wins(
-    first: Binder, second: Binder, sample: Problem, descent: Sampler, threads: int
+def learned_wins(
+    learned: Binder, rival: Binder, sample: Problem, descent: Sampler, threads: int
 ) -> Pausing[bool]:
-    """Whether the first prior predicts the sample's noiseless data better than the second."""
+    """By how well each prior predicts the sample's noiseless data."""
     measurement, noise = sample.measurement, sample.noise
     data, random = measurement.data, np.random.default_rng(0)
     deviation = np.sqrt(noise.variance(noise.predictor(np.nan_to_num(data))))
@@ -85,5 +86,6 @@ def clearly_wins(
     additive = not noise.heavy_tailed and noise.predictor(data) is data
     whole = measurement.linear.reach is not None and np.isnan(data).mean() < 0.3
     losses = stein_losses if additive and whole else hidden_losses
-    lead = (yield from losses(second)) - (yield from losses(first))
-    return bool(lead.sum() > _LEAD * np.sqrt(np.sum(lead**2)))
+    lead = (yield from losses(rival)) - (yield from losses(learned))
+    needed = _LEAD_IF_BLURRED if any(measurement.linear.reach or ()) else _LEAD
+    return bool(lead.sum() >= needed * np.sqrt(np.sum(lead**2)))

@@ -24,7 +24,7 @@ _FEWEST_STEPS_WITH_LOSS, _MOST_STEPS = 60, 400
 # Of the size of the errors: what is left to gain is then about a hundredth of a dB.
 _NEGLIGIBLE, _NEGLIGIBLE_WITH_LOSS = 0.1, 0.03
 # Measured so that 90% intervals hold the truth 90% of the time: benchmarks/photo.py.
-_CALIBRATION = {"noise": 1.0, "holes": 1.05, "blur": 1.25, "other": 1.2}
+_CALIBRATION = {"noise": 1.0, "holes": 1.05, "blur": 1.05, "other": 1.2}
 _GAIN_IN_HOLES = 0.3
 _MOST_UNEVEN = 3.0
 _PIXEL_STEPS_BETWEEN_PAUSES = 2_000_000

@@ -13,7 +13,7 @@ from restorer.recipes import recipe_from
 
 from .binding import confining_bounds, problem_of
 from .brightness import has_weight_rule, ruled_weight, with_light
-from .contest import clearly_wins, first_impression
+from .contest import first_impression, learned_wins
 from .defaults import minimiser, with_defaults, with_preset
 from .easing import eased
 from .excerpt import excerpt
@@ -55,7 +55,7 @@ def tune(measurement: Measurement, recipe: Recipe, threads: int) -> Pausing[Tune
     sample = problem_of(excerpt(tuned.problem.measurement), tuned.recipe)
     first, second = partial(bound, tuned.recipe), partial(bound, rival.recipe)
     return (
-        tuned if (yield from clearly_wins(first, second, sample, minimiser(), threads)) else rival
+        tuned if (yield from learned_wins(first, second, sample, minimiser(), threads)) else rival
     )
 
 
