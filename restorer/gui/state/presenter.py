@@ -13,9 +13,9 @@ from .tasks import Latest, Tasks
 from .view import View
 
 # While a run goes, scenes come at most so often, and take at most a share this small of the time.
-_SECONDS_BETWEEN_LIVE_SCENES = 0.03
+_SECONDS_BETWEEN_LIVE_SCENES = 0.02
 _WORK_FOR_EACH_SCENE = 3
-_SECONDS_BETWEEN_DETAILS = 0.25
+_SECONDS_BETWEEN_DETAILS = 0.4
 
 
 class Presenter(QObject):

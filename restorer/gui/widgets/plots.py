@@ -11,7 +11,7 @@ from .chart import Chart
 from .parts import STRETCH, Choice, column, row
 
 # Plots cost more to draw than pictures, so while a run goes they take turns.
-_MILLISECONDS_BETWEEN_TURNS = 125
+_MILLISECONDS_BETWEEN_TURNS = 200
 _TITLES = {"energy": "Energy", "change": "Change", "error": "Error", "psnr": "PSNR"}
 
 
