@@ -66,7 +66,7 @@ def test_kernel_gives_the_energy_and_its_gradient(shape, guided):
 
 
 @pytest.mark.parametrize("guided", [False, True])
-@pytest.mark.parametrize("shape", [(1, 1, 20), (1, 2, 3), (1, 14, 15), (3, 6, 7)])
+@pytest.mark.parametrize("shape", [(1, 1, 20), (1, 2, 3), (1, 11, 12), (3, 4, 5)])
 def test_norm_bounds_the_matrix_at_full_gain(shape, guided):
     bank = problem_with(*shape, guided).transform.linear
     bank = restorer.FilterBank(

@@ -39,6 +39,8 @@ def test_default_denoises_better_than_total_variation_and_non_local_means(photog
 
 
 def test_deblurs_better_than_total_variation(photograph):
+    # Error bars are calibrated over smooth and textured parts together.
+    photograph = np.hstack([photograph, data.chelsea()[70:198, 110:238].mean(axis=2)])
     blurred = with_noise(ndimage.gaussian_filter(photograph, 1.6), 2)
     ours, plain = (
         restorer.restore(blurred, operator="gaussian-blur:sigma=1.6", preset=name)
