@@ -1,9 +1,5 @@
-"""Real shaken shots, given only the kernel, against filters that are tuned with the truth.
+"""Real shaken shots, given only the kernel, against filters that are tuned with the truth."""
 
-python benchmarks/camera_shake.py [PRESET]
-"""
-
-import sys
 from itertools import product
 
 import numpy as np
@@ -72,16 +68,16 @@ def best_richardson_lucy(shot, kernel, score):
     return best
 
 
-def main(preset="piecewise"):
+def main():
     scores = []
     for shot, kernel, sharp in shots():
-        score = scorer(shot, kernel, sharp)
-        ours = restorer.restore(shot, operator={"name": "psf", "file": kernel}, preset=preset)
+        score, operator = scorer(shot, kernel, sharp), {"name": "psf", "file": kernel}
+        ours = [restorer.restore(shot, operator=operator, preset=p) for p in (None, "piecewise")]
         peers = best_wiener(shot, kernel, score), best_richardson_lucy(shot, kernel, score)
-        scores.append([score(ours.estimate), *peers, score(ours.estimate) - max(peers)])
-    header = [preset, "Best Wiener", "Best Richardson–Lucy", "Lead over the better of each shot"]
+        scores.append([*(score(result.estimate) for result in ours), *peers, max(peers)])
+    header = ["Default", "piecewise", "Wiener", "Richardson–Lucy", "The better of the two"]
     print_table(header, [[f"{value:.2f} dB" for value in np.mean(scores, axis=0)]])
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

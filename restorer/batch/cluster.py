@@ -30,7 +30,9 @@ def connected(address: str) -> Iterator[Any]:
     try:
         import distributed
     except ImportError:
-        raise InputError("--scheduler needs Dask: pip install 'restorer[cluster]'") from None
+        raise InputError(
+            "--scheduler needs Dask. In Restorer's source: pip install '.[cluster]'"
+        ) from None
     try:
         client: Any = distributed.Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
     except (OSError, ValueError, TypeError) as error:

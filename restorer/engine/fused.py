@@ -17,7 +17,7 @@ from .methods import form_of, numbers_of
 from .random import normal_stage
 from .scalar import stage_of
 from .schedule import Home, Pass, reads
-from .threads import together, yield_address
+from .threads import together, waiting_functions
 
 # Below these, sharing the work costs more than it saves. Work is in operands times elements.
 _LEAST_WORK_A_BAND = 100_000
@@ -79,7 +79,8 @@ class FusedPass:
             gx=gx,
             rows=rows,
             pitch=pitch,
-            yield_function=yield_address(),
+            yield_function=waiting_functions()[0],
+            sleep_function=waiting_functions()[1],
         )
         self._plan_address = self._plan.ctypes.data
         self._words = self._plan.view(np.int64)

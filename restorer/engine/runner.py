@@ -34,7 +34,8 @@ BAND = record("start stop scratch bases operands claimed _a _b")
 # `homes` holds, for even and odd steps, the address of each slot that lives in a buffer.
 PLAN = record(
     "stages stage_count windows window_count bands band_count homes slot_count length run_up "
-    "leads prefetched wrapped wrapped_count nz ny nx gz gy gx rows pitch yield_function "
+    "leads prefetched wrapped wrapped_count nz ny nx gz gy gx rows pitch "
+    "yield_function sleep_function "
     "first_step steps parity _a _b _c _d _e _f _g _h finished current failed"
 )
 _stage, _window, _band, _plan = map(record_reader, (STAGE, WINDOW, BAND, PLAN))
@@ -44,6 +45,8 @@ _CLAIMED, _FINISHED, _CURRENT = (
     for table, name in ((BAND, "claimed"), (PLAN, "finished"), (PLAN, "current"))
 )
 _SPINS_BEFORE_YIELDING = 20_000
+_SPINS_BEFORE_SLEEPING = _SPINS_BEFORE_YIELDING + 400
+_NAP_MICROSECONDS = 30
 
 
 def _run_band(plan: Any, band: Any, homes: Any, step: int) -> None:
@@ -126,5 +129,8 @@ def run_steps(address: int, worker: int) -> int:
         spins = 0
         while atomic_read(address + _CURRENT) == current:
             spins += 1
-            if spins > _SPINS_BEFORE_YIELDING:
+            if spins > _SPINS_BEFORE_SLEEPING:
+                # The other thread has lost its core, and the system moves it only to an idle one.
+                call(plan.sleep_function, (np.int64(_NAP_MICROSECONDS),))
+            elif spins > _SPINS_BEFORE_YIELDING:
                 call(plan.yield_function, (address,))

@@ -40,10 +40,12 @@ def together(work: Callable[[int], object], workers: int) -> None:
 
 
 @cache
-def yield_address() -> int:
-    """The system call by which a waiting thread lets another run."""
+def waiting_functions() -> tuple[int, int]:
+    """The addresses of the system's calls to let another thread run, and to sleep briefly."""
     if sys.platform == "win32":
-        function = ctypes.windll.kernel32.SwitchToThread
+        # Its shortest sleep is a millisecond, which is too long.
+        functions = [ctypes.windll.kernel32.SwitchToThread] * 2
     else:
-        function = ctypes.CDLL(None).sched_yield
-    return ctypes.cast(function, ctypes.c_void_p).value or 0
+        functions = [ctypes.CDLL(None).sched_yield, ctypes.CDLL(None).usleep]
+    give_way, sleep = (ctypes.cast(function, ctypes.c_void_p).value or 0 for function in functions)
+    return give_way, sleep

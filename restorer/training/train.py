@@ -57,7 +57,7 @@ def train_prior(folder: Path, output: Path, steps: int = STEPS, seed: int = 0) -
         raise InputError(f"Training needs at least 2 steps, not {steps}.")
     training, held_out = read_examples(folder)
     if importlib.util.find_spec("torch") is None:
-        raise RestorerError("Training needs PyTorch: pip install 'restorer[train]'")
+        raise RestorerError("Training needs PyTorch. In Restorer's source: pip install '.[train]'")
     from .fitting import fit
 
     output.parent.mkdir(parents=True, exist_ok=True)

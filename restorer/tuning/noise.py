@@ -6,11 +6,15 @@ from typing import TypeVar
 import numpy as np
 
 from restorer.model.contracts import Noise
+from restorer.model.guidance import GuidedAnalysis
 from restorer.model.plugin import Plugin
 from restorer.model.problem import Measurement
 from restorer.model.recipe import Recipe
 
 from .noise_level import measured_level
+
+# A guide would take the ripples of a PSF's misfit for texture, and spare them.
+_MISFIT_UNDER_A_GUIDE = 1.7
 
 P = TypeVar("P", bound=Plugin)
 
@@ -26,7 +30,8 @@ def fitted_noise(recipe: Recipe, measurement: Measurement) -> tuple[Noise, bool]
     if not measurement.local:
         # Off the picture's grid there are no flat patches to measure.
         return at_level(noise, 0.03 * (float(np.nanmax(np.abs(measurement.data))) or 1.0)), True
-    level = measured_level(measurement)
+    guided = isinstance(recipe.analysis, GuidedAnalysis)
+    level = measured_level(measurement, _MISFIT_UNDER_A_GUIDE if guided else 1.0)
     if recipe.penalty:
         # Either estimate takes whatever it did not expect for noise.
         level = min(level, recipe.penalty.noise_level(measurement.data) or level)

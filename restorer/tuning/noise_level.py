@@ -61,10 +61,12 @@ def noise_level(data: Array, limits: tuple[float, float] = (-np.inf, np.inf)) ->
     return max(level * size, least * size, rounding)
 
 
-def measured_level(measurement: Measurement) -> float:
+def measured_level(measurement: Measurement, misfit_weight: float = 1.0) -> float:
     """The fine-grained noise or, where that is larger, the misfit of the blur."""
     data = measurement.data
-    level = max(noise_level(data, measurement.limits), misfit_deviation(measurement))
+    level = max(
+        noise_level(data, measurement.limits), misfit_weight * misfit_deviation(measurement)
+    )
     if any(measurement.linear.data_reach or ()):
         sample = data.ravel()[:: data.size // 100_000 + 1]
         level = max(
