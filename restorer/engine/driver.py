@@ -19,7 +19,7 @@ from .mixing import Mixing, levelled, mixing, probes
 from .moments import STEPS_BETWEEN_FOLDS
 from .walker import Walker
 
-_SECONDS_BETWEEN_PAUSES = 0.04
+_SECONDS_BETWEEN_PAUSES = 0.02
 # Automatic runs give up after about this many voxel-steps, within the limits below.
 _BUDGET = 6e9
 _FEWEST_ALLOWED, _MOST_ALLOWED = 3000, 200_000
@@ -200,7 +200,7 @@ class Chain(Course):
         self._plan_review()
 
     def _plan_review(self) -> None:
-        interval = self.batch if self.observer is None else max(self.batch // 8, 1)
+        interval = self.batch if self.observer is None else max(self.batch // 4, 1)
         self.next_review = self.walker.step + min(interval, STEPS_BETWEEN_FOLDS)
 
     def _review_sampling(self) -> None:

@@ -22,6 +22,7 @@ from .threads import together, waiting_functions
 # Below these, sharing the work costs more than it saves. Work is in operands times elements.
 _LEAST_WORK_A_BAND = 100_000
 _LEAST_WORK_A_CALL = 6_000_000
+_RUN_UPS_A_BAND, _MOST_BANDS_EACH = 4, 4
 # A pass over more than this waits on main memory, and gains from fetching ahead.
 _FLOATS_IN_CACHE = 6_000_000
 
@@ -30,6 +31,7 @@ class FusedPass:
     def __init__(self, fused: Pass, threads: int) -> None:
         self._space = space = fused.space
         self._nodes = fused.nodes
+        self._threads = threads
         self._homes = list(fused.homes.values())
         self._alive: list[object] = []
         self._run = builtin(runner.run_steps).call
@@ -40,8 +42,8 @@ class FusedPass:
         operands = [len(node.inputs) + node.outputs for node in fused.nodes]
         self._work = space.length * sum(operands)
         run_up = max(fused.lag[node] + fused.lead[node] for node in fused.nodes)
-        count = min(threads, self._work // _LEAST_WORK_A_BAND, space.length // (run_up + SPAN))
-        edges = np.linspace(0, space.length // BLOCK, max(count, 1) + 1).astype(int) * BLOCK
+        count = _band_count(space.length, run_up, self._work, threads)
+        edges = np.linspace(0, space.length // BLOCK, count + 1).astype(int) * BLOCK
         self._bands = np.zeros(len(edges) - 1, runner.BAND)
         self._bands["start"], self._bands["stop"] = edges[:-1], edges[1:]
         for band in self._bands:
@@ -99,7 +101,9 @@ class FusedPass:
         self._words[_FIRST_STEP : _FIRST_STEP + 3] = first_step, steps, parity
         self._claims[...] = 0
         if len(self._bands) > 1 and self._work * steps >= _LEAST_WORK_A_CALL:
-            together(lambda worker: self._run(self._plan_address, worker), len(self._bands))
+            workers = min(self._threads, len(self._bands))
+            apart = len(self._bands) // workers
+            together(lambda worker: self._run(self._plan_address, worker * apart), workers)
         else:
             self._run(self._plan_address, 0)
         if failed := self._words[-1]:
@@ -187,6 +191,13 @@ def _mapping(node: Map, outputs: Sequence[Field], homes: dict[Field, Home]) -> t
         read.index(homes[one]) if one in homes and homes[one] in read else None for one in outputs
     )
     return stage_of(node.function, tuple(forms), overwritten), np.array(numbers, np.float64)
+
+
+def _band_count(length: int, run_up: int, work: int, threads: int) -> int:
+    """With spare bands, a thread that keeps its core takes over from one that has lost it."""
+    each = np.clip(length // (_RUN_UPS_A_BAND * threads * (run_up + 8 * SPAN)), 1, _MOST_BANDS_EACH)
+    wanted = threads * int(each) if threads > 1 else 1
+    return max(min(wanted, work // _LEAST_WORK_A_BAND, length // (run_up + SPAN)), 1)
 
 
 def _leads(fused: Pass) -> list[int]:

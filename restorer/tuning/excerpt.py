@@ -9,17 +9,20 @@ import numpy as np
 from restorer.model.problem import Measurement
 
 _MOST_VALUES = 160_000
-_TILE_SIDES = {1: 4096, 2: 128, 3: 40}
+# Deblurring costs more for each value, and depends far less on the exact weight.
+_MOST_VALUES_IF_BLURRED = 56_000
+_TILE_SIDES = {1: 4096, 2: 96, 3: 40}
 
 
 def excerpt(measurement: Measurement) -> Measurement:
     """Tiles from the calmest to the busiest, stacked with unobserved gaps between them."""
     data, reach = measurement.data, measurement.linear.data_reach
-    if reach is None or data.size <= 1.25 * _MOST_VALUES:
+    most = _MOST_VALUES_IF_BLURRED if any(reach or ()) and data.ndim == 3 else _MOST_VALUES
+    if reach is None or data.size <= 1.25 * most:
         return measurement
     shape = data.shape[1:]
     sides = [min(n, max(_TILE_SIDES[len(shape)], 3 * r)) for n, r in zip(shape, reach, strict=True)]
-    count = max(round(_MOST_VALUES / (len(data) * math.prod(sides))), 1)
+    count = max(round(most / (len(data) * math.prod(sides))), 1)
     if count * math.prod(sides) > 0.6 * math.prod(shape):
         return measurement
 

@@ -78,13 +78,18 @@ def weakest_weight(problem: Problem, natural: Problem, level: float) -> float:
 
 
 def best_weight(
-    risk: Risk, problem: Problem, stride: float = 1.8, lowest: float = 0.0
+    risk: Risk,
+    problem: Problem,
+    stride: float = 1.8,
+    lowest: float = 0.0,
+    most_down: int | None = None,
 ) -> Pausing[Problem]:
     def scaled(factor: float) -> Problem:
         return dataclasses.replace(problem, weight=max(problem.weight * factor, lowest))
 
     # With next to no noise any small weight predicts as well, while the unknown runs wild.
-    moves = (_MOST_MOVES_DOWN if problem.measurement.local else _MOST_MOVES, _MOST_MOVES)
+    most_down = most_down or (_MOST_MOVES_DOWN if problem.measurement.local else _MOST_MOVES)
+    moves = most_down, _MOST_MOVES
     return scaled(
         (yield from least(lambda factor: risk.of(scaled(factor)), stride, risk.resolution, moves))
     )

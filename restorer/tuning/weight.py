@@ -18,6 +18,9 @@ from .noise import at_level, rescaled, typical_deviation, unknown_level
 from .risk import HeldOutRisk, Pausing, Risk, SteinRisk
 from .search import best_parameter, best_weight, known_weight, natural_weight, weakest_weight
 
+# How much more a deblurred picture costs than its blurred guess, typically.
+_SHARPER_THAN_THE_GUESS = 4.0
+
 
 def searched(
     measurement: Measurement,
@@ -58,7 +61,11 @@ def searched(
         problem = dataclasses.replace(problem, weight=natural_weight(risk, problem, descent, level))
         natural, floored = problem, not (sample.local or level_from_fit)
         lowest = floored * weakest_weight(problem, natural, level)
-        problem = yield from best_weight(risk, problem, 1.8 if sample.local else 2.5, lowest)
+        blurred = any(sample.linear.data_reach or ())
+        if blurred:
+            problem = dataclasses.replace(problem, weight=problem.weight / _SHARPER_THAN_THE_GUESS)
+        stride = 1.8 if sample.local and not blurred else 2.5
+        problem = yield from best_weight(risk, problem, stride, lowest, 2 if blurred else None)
     for name in open_parameters:
         problem = yield from best_parameter(risk, problem, name, level, free_weight)
     if free_weight and open_parameters:
