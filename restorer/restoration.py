@@ -24,7 +24,7 @@ from restorer.tuning.defaults import with_preset
 from restorer.view import View
 
 # Copying for a snapshot may take at most a share this small of the time.
-_WORK_FOR_EACH_COPY = 9
+_WORK_FOR_EACH_COPY = 6
 _SECONDS_BETWEEN_TUNING_SNAPSHOTS = 0.05
 _SECONDS_BETWEEN_LARGE_SNAPSHOTS = 0.04
 _MOST_SECONDS_LATE = 0.04

@@ -90,7 +90,7 @@ class _Worker:
         self.line, far_end = context.Pipe()
         self.job: Job | None = None
         self._process = context.Process(target=_serve, args=(far_end, order, share), daemon=True)
-        with _deaf_to_interrupts():
+        with _deaf_to_interrupts(), _blas_threads(thread_count(order.settings.threads)):
             self._process.start()
         far_end.close()
 
@@ -105,6 +105,19 @@ class _Worker:
         self._process.join()
         self.line.close()
         return self._process.exitcode
+
+
+@contextlib.contextmanager
+def _blas_threads(count: int) -> Iterator[None]:
+    """For a process being started. Its BLAS would spin on every core, and stall the others."""
+    names = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+    added = [name for name in names if name not in os.environ]
+    os.environ.update(dict.fromkeys(added, str(count)))
+    try:
+        yield
+    finally:
+        for name in added:
+            del os.environ[name]
 
 
 @contextlib.contextmanager
