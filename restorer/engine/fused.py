@@ -28,7 +28,8 @@ _FLOATS_IN_CACHE = 6_000_000
 
 
 class FusedPass:
-    def __init__(self, fused: Pass, threads: int) -> None:
+    def __init__(self, fused: Pass, threads: int, alone: bool) -> None:
+        """A pass that is `alone` in its step has no later one reading its ghost cells."""
         self._space = space = fused.space
         self._nodes = fused.nodes
         self._threads = threads
@@ -43,7 +44,9 @@ class FusedPass:
         self._work = space.length * sum(operands)
         run_up = max(fused.lag[node] + fused.lead[node] for node in fused.nodes)
         count = _band_count(space.length, run_up, self._work, threads)
-        edges = np.linspace(0, space.length // BLOCK, count + 1).astype(int) * BLOCK
+        skipped = space.ghost[0] * space.strides[0] // BLOCK * alone
+        last = space.length // BLOCK - max(skipped - 1, 0)
+        edges = np.linspace(skipped, last, count + 1).astype(int) * BLOCK
         self._bands = np.zeros(len(edges) - 1, runner.BAND)
         self._bands["start"], self._bands["stop"] = edges[:-1], edges[1:]
         for band in self._bands:
@@ -195,7 +198,9 @@ def _mapping(node: Map, outputs: Sequence[Field], homes: dict[Field, Home]) -> t
 
 def _band_count(length: int, run_up: int, work: int, threads: int) -> int:
     """With spare bands, a thread that keeps its core takes over from one that has lost it."""
-    each = np.clip(length // (_RUN_UPS_A_BAND * threads * (run_up + 8 * SPAN)), 1, _MOST_BANDS_EACH)
+    each = np.clip(
+        length // (_RUN_UPS_A_BAND * threads * (run_up + 20 * SPAN)), 1, _MOST_BANDS_EACH
+    )
     wanted = threads * int(each) if threads > 1 else 1
     return max(min(wanted, work // _LEAST_WORK_A_BAND, length // (run_up + SPAN)), 1)
 

@@ -17,13 +17,14 @@ class Program:
     def __init__(self, updates: Sequence[tuple[Lazy, Lazy]], threads: int = 1) -> None:
         schedule = Schedule(updates)
         self._threads = threads
+        self.is_fused = len(schedule.work) == 1
         self._stepped = schedule.stepped
         for node in self._stepped:
             node.spare = node.spare or Buffer(node.space, node.outputs)
         self._work = [
-            FusedPass(item, threads) if isinstance(item, Pass) else item for item in schedule.work
+            FusedPass(item, threads, self.is_fused) if isinstance(item, Pass) else item
+            for item in schedule.work
         ]
-        self.is_fused = len(self._work) == 1
 
     def run(self, first_step: int = 0, steps: int = 1) -> None:
         passes = [item for item in self._work if isinstance(item, FusedPass)]
