@@ -14,6 +14,8 @@ from restorer.model.problem import Problem
 from .risk import Pausing, Risk
 
 _MOST_MOVES, _MOST_MOVES_DOWN = 14, 5
+# How much more a deblurred picture costs than its blurred guess, typically.
+_SHARPER_THAN_THE_GUESS = 4.0
 # Of a group as large as the noise.
 _FAINTEST_COST = 0.05
 
@@ -82,17 +84,24 @@ def best_weight(
     problem: Problem,
     stride: float = 1.8,
     lowest: float = 0.0,
-    most_down: int | None = None,
+    moves: tuple[int, int] | None = None,
 ) -> Pausing[Problem]:
     def scaled(factor: float) -> Problem:
         return dataclasses.replace(problem, weight=max(problem.weight * factor, lowest))
 
     # With next to no noise any small weight predicts as well, while the unknown runs wild.
-    most_down = most_down or (_MOST_MOVES_DOWN if problem.measurement.local else _MOST_MOVES)
-    moves = most_down, _MOST_MOVES
+    moves = moves or (_MOST_MOVES_DOWN if problem.measurement.local else _MOST_MOVES, _MOST_MOVES)
     return scaled(
         (yield from least(lambda factor: risk.of(scaled(factor)), stride, risk.resolution, moves))
     )
+
+
+def best_deblurring_weight(risk: Risk, natural: Problem, lowest: float) -> Pausing[Problem]:
+    start = dataclasses.replace(natural, weight=natural.weight / _SHARPER_THAN_THE_GUESS)
+    sides = natural.censored_sides()
+    # Saturated highlights are not judged, so on a flat ground nothing else would end the climb.
+    climb = 1 if sides is not None and sides.max() > 0 else _MOST_MOVES
+    return (yield from best_weight(risk, start, 2.5, lowest, (2, climb)))
 
 
 def best_parameter(

@@ -16,10 +16,14 @@ from .excerpt import excerpt
 from .floors import least_level, least_weight
 from .noise import at_level, rescaled, typical_deviation, unknown_level
 from .risk import HeldOutRisk, Pausing, Risk, SteinRisk
-from .search import best_parameter, best_weight, known_weight, natural_weight, weakest_weight
-
-# How much more a deblurred picture costs than its blurred guess, typically.
-_SHARPER_THAN_THE_GUESS = 4.0
+from .search import (
+    best_deblurring_weight,
+    best_parameter,
+    best_weight,
+    known_weight,
+    natural_weight,
+    weakest_weight,
+)
 
 
 def searched(
@@ -61,11 +65,10 @@ def searched(
         problem = dataclasses.replace(problem, weight=natural_weight(risk, problem, descent, level))
         natural, floored = problem, not (sample.local or level_from_fit)
         lowest = floored * weakest_weight(problem, natural, level)
-        blurred = any(sample.linear.data_reach or ())
-        if blurred:
-            problem = dataclasses.replace(problem, weight=problem.weight / _SHARPER_THAN_THE_GUESS)
-        stride = 1.8 if sample.local and not blurred else 2.5
-        problem = yield from best_weight(risk, problem, stride, lowest, 2 if blurred else None)
+        if any(sample.linear.data_reach or ()):
+            problem = yield from best_deblurring_weight(risk, problem, lowest)
+        else:
+            problem = yield from best_weight(risk, problem, 1.8 if sample.local else 2.5, lowest)
     for name in open_parameters:
         problem = yield from best_parameter(risk, problem, name, level, free_weight)
     if free_weight and open_parameters:

@@ -54,6 +54,8 @@ def started():
 
     def start(code, *words, **keywords):
         keywords = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL} | keywords
+        # A shell's background jobs ignore Ctrl-C, and their children inherit that.
+        code = f"import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n{code}"
         processes.append(
             subprocess.Popen([sys.executable, "-c", code, *map(str, words)], **keywords)
         )

@@ -104,7 +104,7 @@ def test_resuming_repeats_no_step(tif, steps_taken):
 
 @pytest.mark.skipif(os.name != "posix", reason="needs signals")
 def test_kills_at_random_moments_and_ctrl_c_change_nothing(tif, started, until):
-    recipe = LONG | {"tile": 96, "steps": 24_000}
+    recipe = LONG | {"tile": 96, "steps": 60_000}
     expected = restorer.restore(tif("a.tif", (96, 250)), recipe=recipe)
     call = ["--batch", "a.tif", "-o", "out", *(w for k, v in recipe.items() for w in (f"--{k}", v))]
 
