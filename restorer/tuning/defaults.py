@@ -26,11 +26,6 @@ def with_preset(recipe: Recipe) -> Recipe:
         ):
             # The user's penalty needs an analysis that takes one.
             chosen = chosen.replace(analysis=None)
-        if (
-            recipe.sampler
-            and recipe.sampler.stochastic != (chosen.sampler or recipe.sampler).stochastic
-        ):
-            chosen = chosen.replace(temperature=None, calibration=None)
         recipe = recipe.over(chosen)
     return recipe.over(recipe_from({"operator": "identity", "seed": 0}))
 
