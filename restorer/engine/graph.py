@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Union
 
 import numpy as np
 
-from restorer.model.arrays import Array
+from restorer.model.arrays import Array, Shape
 from restorer.model.stencil import Box
 
 from .layout import Buffer, Space
@@ -36,11 +36,16 @@ class Stored(Node):
 
 @dataclass(eq=False)
 class Sum(Node):
-    """Σ weight · input[here + shift], and zero outside the box (in padded coordinates)."""
+    """Σ weight · input[here + offset], and zero outside the box (in padded coordinates)."""
 
-    shifts: list[int]
+    offsets: list[Shape]
     weights: list[float]
     box: Box | None = None
+
+    @property
+    def shifts(self) -> list[int]:
+        """The offsets as distances in memory."""
+        return [self.space.distance(offset) for offset in self.offsets]
 
 
 @dataclass(eq=False)
@@ -152,7 +157,7 @@ def combination(parts: Sequence[Lazy], weights: Sequence[float]) -> Lazy:
     space, factors = parts[0].space, [float(weight) for weight in weights]
     return Lazy(
         [
-            Field(Sum(space, list(inputs), 1, [0] * len(parts), list(factors)))
+            Field(Sum(space, list(inputs), 1, [space.here] * len(parts), list(factors)))
             for inputs in zip(*(part.fields for part in parts), strict=True)
         ]
     )

@@ -36,7 +36,8 @@ class Space:
 
     def __init__(self, shape: Shape, ghost: Shape | None = None, reach: Shape | None = None):
         self.shape = shape
-        self.ghost = ghost or (0,) * len(shape)
+        self.here = (0,) * len(shape)
+        self.ghost = ghost or self.here
         padded = [n + 2 * g for n, g in zip(shape, self.ghost, strict=True)]
         if reach is not None and padded[-1] >= 4 * LINE:
             padded[-1] = rounded_up(padded[-1], LINE)

@@ -7,7 +7,7 @@ import numpy as np
 
 from restorer.model.arrays import Array, Shape
 from restorer.model.linear import LinearMap
-from restorer.model.stencil import Box, Stencil
+from restorer.model.stencil import Box, Component, Stencil, Tap
 
 from .graph import Field, Lazy, Sum, call
 from .layout import Space
@@ -33,13 +33,7 @@ class FusedMap:
     def __init__(self, stencil: Stencil, space: Space, masked: bool) -> None:
         self.space = space
         self._stencil = stencil
-        self._layers = [
-            [
-                [(t.source, space.distance(t.offset), t.weight) for t in component]
-                for component in layer
-            ]
-            for layer in stencil.layers
-        ]
+        self._layers = stencil.layers
         whole = tuple((0, n) for n in space.shape)
         self._boxes = [
             space.placed(box) if masked and box != whole else None for box in stencil.boxes
@@ -58,17 +52,15 @@ class FusedMap:
         fields = list(y.fields)
         widths = [self._stencil.channels, *map(len, self._layers[:-1])]
         for layer, width in zip(reversed(self._layers), reversed(widths), strict=True):
-            transposed: list[list[tuple[int, int, float]]] = [[] for _ in range(width)]
+            transposed: list[list[Tap]] = [[] for _ in range(width)]
             for component, terms in enumerate(layer):
-                for source, shift, weight in terms:
-                    transposed[source].append((component, -shift, weight))
+                for source, offset, weight in terms:
+                    transposed[source].append(Tap(component, tuple(-n for n in offset), weight))
             fields = [self._sum(fields, terms, None) for terms in transposed]
         return Lazy(fields)
 
-    def _sum(
-        self, fields: list[Field], terms: list[tuple[int, int, float]], box: Box | None
-    ) -> Field:
-        if box is None and len(terms) == 1 and terms[0][1:] == (0, 1.0):
+    def _sum(self, fields: list[Field], terms: Component, box: Box | None) -> Field:
+        if box is None and len(terms) == 1 and terms[0][1:] == (self.space.here, 1.0):
             return fields[terms[0][0]]
         inputs = [fields[term[0]] for term in terms]
         return Field(Sum(self.space, inputs, 1, [t[1] for t in terms], [t[2] for t in terms], box))

@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
+from restorer.model.arrays import Shape
+
 from .graph import Call, Field, Lazy, Map, Node, Stored, Sum, blank
 from .layout import BLOCK, LINE, Space, rounded_up
 
@@ -89,13 +91,13 @@ class Schedule:
         for node in self._order:
             if not isinstance(node, Sum):
                 continue
-            terms: list[tuple[Field, int, float]] = []
-            for one, shift, weight in zip(node.inputs, node.shifts, node.weights, strict=True):
+            terms: list[tuple[Field, Shape, float]] = []
+            for one, offset, weight in zip(node.inputs, node.offsets, node.weights, strict=True):
                 inner = one.node
                 if (
                     isinstance(inner, Sum)
                     and inner.box is None
-                    and shift == 0
+                    and not any(offset)
                     and self._readers[one] == [node]
                     and node.inputs.count(one) == 1
                 ):
@@ -103,11 +105,11 @@ class Schedule:
                         readers = [node if r is inner else r for r in self._readers[deeper]]
                         self._readers[deeper] = list(dict.fromkeys(readers))
                     scaled = [weight * inner_weight for inner_weight in inner.weights]
-                    terms += zip(inner.inputs, inner.shifts, scaled, strict=True)
+                    terms += zip(inner.inputs, inner.offsets, scaled, strict=True)
                     merged.add(inner)
                 else:
-                    terms.append((one, shift, weight))
-            node.inputs, node.shifts, node.weights = (
+                    terms.append((one, offset, weight))
+            node.inputs, node.offsets, node.weights = (
                 [term[0] for term in terms],
                 [term[1] for term in terms],
                 [term[2] for term in terms],
@@ -159,7 +161,7 @@ class Schedule:
         if self._can_write_directly(one):
             self._homes[one] = home
             return
-        copy = Sum(one.node.space, [one], 1, [0], [1.0])
+        copy = Sum(one.node.space, [one], 1, [one.node.space.here], [1.0])
         self._depth[copy] = depth = self._depth[one.node] if self._pass_of(one.node) else depth
         fused = self._passes.setdefault((depth, copy.space), Pass(copy.space))
         fused.nodes.append(copy)
