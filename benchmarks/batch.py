@@ -18,7 +18,8 @@ import tifffile
 from common import best_time, photographs, print_table
 
 import restorer
-from restorer.inputs import Parts, load
+from restorer.inputs import load
+from restorer.parts import Parts
 from restorer.pieces.budget import OVERHEAD, Budget
 from restorer.pieces.cutting import layout_for
 from restorer.tuning.defaults import with_preset

@@ -4,12 +4,13 @@ from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, TypedDict, Unpack
 
-from restorer.inputs import Parts, opened
+from restorer.inputs import opened
 from restorer.model.arrays import Array
 from restorer.model.contracts import Analysis, Noise, Penalty, Sampler
 from restorer.model.errors import InputError
 from restorer.model.result import Result, Snapshot
 from restorer.model.scan import Scan
+from restorer.parts import Parts
 from restorer.recipes import RecipeLike, overriding
 
 

@@ -1,39 +1,25 @@
 """The `restorer` command.
 
-To add a mode, give `_add_modes` a flag and `_MODES` a function, which imports what it needs.
+To add a mode, give it a flag in `flags.py` and a function in `_MODES`, which imports what it needs.
 """
 
 import argparse
 import contextlib
 import io
 import os
-import re
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from restorer.flags import new_parser, recipe_choices, with_negatives_joined
 from restorer.model.errors import InputError, PluginError, RestorerError
 
 if TYPE_CHECKING:
     from restorer.model.recipe import Recipe
 
 DONE, FAILED, WRONG_CALL, INTERRUPTED = 0, 1, 2, 130
-
-_PLUGIN_FLAGS = {
-    "operator": "How the data were taken, as in gaussian-blur:sigma=1.6.",
-    "noise": "The noise in the data, as in gaussian:sigma=5.",
-    "analysis": "What the penalty looks at, as in gradient.",
-    "penalty": "What the penalty charges for it, as in l1.",
-    "sampler": "The algorithm, as in proximal-descent.",
-}
-_EXAMPLES = """\
-examples:
-  restorer --batch noisy.png -o out
-  restorer --batch photos -o out --operator gaussian-blur:sigma=1.6
-
-Exit status: 0 all done, 1 some input failed (the others are done), 2 a wrong call."""
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -42,9 +28,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
         # In a bundle, a batch's workers start as this very program.
         multiprocessing.freeze_support()
-    parser = _parser()
+    parser = new_parser()
     try:
-        call = parser.parse_args(_with_negatives_joined(arguments))
+        call = parser.parse_args(with_negatives_joined(arguments))
     except SystemExit as stop:
         return int(stop.code or DONE)
     mode = next((run for name, run in _MODES.items() if getattr(call, name)), _window)
@@ -78,93 +64,11 @@ def _load_plugins(files: Sequence[Path]) -> None:
         print(f"restorer: warning: {problem}", file=sys.stderr)
 
 
-def _with_negatives_joined(arguments: Sequence[str] | None) -> list[str]:
-    """argparse takes the value in `--bounds -1,1` for a flag."""
-    joined: list[str] = []
-    for word in sys.argv[1:] if arguments is None else arguments:
-        if joined[-1:] == ["--bounds"] and re.match(r"-[^-]*,|-[\d.]", word):
-            joined[-1] += f"={word}"
-        else:
-            joined.append(word)
-    return joined
-
-
-def _parser() -> argparse.ArgumentParser:
-    from restorer.model.recipe import Recipe
-
-    parser = argparse.ArgumentParser(
-        prog="restorer",
-        usage="restorer [FILE]\n       restorer --batch INPUT... -o DIR [options]",
-        description="Restores blurred, noisy or incomplete images and signals, and says how sure\n"
-        "it is. Whatever you leave out is chosen from the data.",
-        epilog=_EXAMPLES,
-        formatter_class=argparse.RawDescriptionHelpFormatter,
-        allow_abbrev=False,
-    )
-    parser.add_argument("file", nargs="?", metavar="FILE", help="Open this in the window.")
-    parser.add_argument("-o", "--output", type=Path, metavar="DIR", help="Where results go.")
-    parser.add_argument(
-        "--plugin",
-        action="append",
-        default=[],
-        type=Path,
-        metavar="FILE.py",
-        help="Load the plugins in this file. May be repeated.",
-    )
-    _add_modes(
-        parser.add_argument_group("instead of the window")
-        .add_mutually_exclusive_group()
-        .add_argument
-    )
-
-    add = parser.add_argument_group("recipe (SPEC is name[:key=value,...])").add_argument
-    add("--recipe", metavar="FILE", help="A TOML recipe, or a report. Other flags override it.")
-    add("--preset", metavar="NAME", help="Choices that suit a kind of data, such as photo.")
-    for kind, text in _PLUGIN_FLAGS.items():
-        add(f"--{kind}", metavar="SPEC", help=text)
-    add("--bounds", metavar="LO,HI", help="Limits on the result. One may be left out, as in 0,")
-    for number in Recipe.numbers():
-        flag, text = f"--{number.name.replace('_', '-')}", number.declared.help.replace("%", "%%")
-        if number.kind == "bool":
-            add(flag, action="store_const", const=True, help=text)
-        else:
-            add(flag, metavar="N", help=text)
-
-    parser.add_argument("--small", action="store_true", help="With --experiment: a quick version.")
-
-    add = parser.add_argument_group("batch").add_argument
-    add("--format", help="tif, png, fits, npy, mat, csv, tsv or txt. By default the input's.")
-    add("--overwrite", action="store_true", help="Replace earlier results.")
-    add("--truth", metavar="FILE", help="The clean picture, to measure the error against.")
-    add("--threads", type=int, metavar="N", help="How many cores to use. By default all.")
-    add("--memory", metavar="SIZE", help="Such as 2GB. By default a share of what is free.")
-    add("--scheduler", metavar="ADDRESS", help="Run on the Dask cluster with this scheduler.")
-    return parser
-
-
-def _add_modes(add: Callable[..., Any]) -> None:
-    add("--version", action="store_true", help="Print the version.")
-    add("--batch", nargs="+", metavar="INPUT", help="Restore these files and folders.")
-    add("--train-prior", type=Path, metavar="FOLDER", help="Learn a prior from clean images.")
-    add("--list-plugins", action="store_true", help="Describe every plugin and its parameters.")
-    add("--new-plugin", metavar="NAME", help="Write a package with a penalty to edit.")
-    add("--check-plugin", metavar="FILE_OR_NAME", help="Run the checks that built-ins pass.")
-    add("--experiment", metavar="NAME", help="Redraw the thesis's figure-7.1, 7.2, 7.3 or 7.4.")
-    add("--sample", metavar="NAME", help="Write a made-up sample and restore it.")
-
-
 def _recipe(call: argparse.Namespace) -> "Recipe":
     """The recipe flags, over the recipe file."""
     from restorer.recipes import overriding
 
-    return overriding(_choices(call), call.recipe)
-
-
-def _choices(call: argparse.Namespace) -> dict[str, Any]:
-    from restorer.model.recipe import Recipe
-
-    names = ["preset", *_PLUGIN_FLAGS, "bounds", *(number.name for number in Recipe.numbers())]
-    return {name: getattr(call, name) for name in names if getattr(call, name) is not None}
+    return overriding(recipe_choices(call), call.recipe)
 
 
 def _output(call: argparse.Namespace, example: str = "DIR") -> Path:
@@ -174,7 +78,7 @@ def _output(call: argparse.Namespace, example: str = "DIR") -> Path:
 
 
 def _window(call: argparse.Namespace) -> int:
-    if call.output or call.recipe or _choices(call):
+    if call.output or call.recipe or recipe_choices(call):
         raise InputError("these options are for --batch, as in: restorer --batch FILE -o DIR")
     from restorer.gui import launch
 
@@ -193,7 +97,7 @@ def _batch(call: argparse.Namespace) -> int:
 
 
 def _sample(call: argparse.Namespace) -> int:
-    from restorer.batch.outputs import write_sample
+    from restorer.batch.sample import write_sample
     from restorer.samples import sample
 
     chosen = sample(call.sample)
@@ -222,7 +126,7 @@ def _experiment(call: argparse.Namespace) -> int:
 
     from restorer import experiments
 
-    if call.recipe or _choices(call):
+    if call.recipe or recipe_choices(call):
         raise InputError("an experiment has its own recipe, so it takes no recipe options")
     name, output = call.experiment, _output(call)
     shares = experiments.run(

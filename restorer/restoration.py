@@ -9,16 +9,17 @@ import numpy as np
 
 from restorer.engine.regions import bytes_of_draws
 from restorer.engine.threads import thread_count
-from restorer.inputs import Parts, opened
+from restorer.inputs import opened
 from restorer.model.arrays import Array
 from restorer.model.recipe import Recipe
 from restorer.model.result import Phase, Result, Snapshot
+from restorer.parts import Parts
 from restorer.pieces.budget import Budget
 from restorer.pieces.choices import Choices
 from restorer.pieces.cutting import layout_for
 from restorer.pieces.plan import Plan
 from restorer.pieces.shelf import Shelf
-from restorer.pieces.stock import Stock, named_masks
+from restorer.pieces.so_far import SoFar, named_masks
 from restorer.run import Run
 from restorer.tuning.defaults import with_preset
 from restorer.view import View
@@ -82,7 +83,7 @@ class Restoration:
 
     def result(self) -> Result:
         """Of pieces that are all finished. Arrays that wait on the disk stay there."""
-        return self._stock(self.plan.count, None).result(lazy=True)
+        return self._so_far(self.plan.count, None).result(lazy=True)
 
     def _choices(self, number: int) -> Generator[Snapshot, None, Choices | None]:
         key, known = self.plan.choices_for(number), self.shelf.choices
@@ -144,10 +145,10 @@ class Restoration:
         if self._keep_draws and not is_last:
             view.settle()
 
-    def _stock(self, finished: int, present: tuple[int, View] | None) -> Stock:
+    def _so_far(self, finished: int, present: tuple[int, View] | None) -> SoFar:
         seconds = time.perf_counter() - self._began
         drawn = self._drawn if self._later_regions else None
-        return Stock(self.plan, self.shelf, finished, present, drawn, self._room, seconds)
+        return SoFar(self.plan, self.shelf, finished, present, drawn, self._room, seconds)
 
     def _snapshot(
         self,
@@ -160,15 +161,15 @@ class Restoration:
         plan, change = self.plan, None
         if view is not None and view.probed is not None and probed is not None:
             change = float(np.sqrt(np.mean((view.probed - probed) ** 2)))
-        stock = self._stock(number + (progress == 1), (number, view) if view else None)
+        so_far = self._so_far(number + (progress == 1), (number, view) if view else None)
         step, converged, verdict, recipe = 0, False, View.verdict, plan.recipe
         if view is not None:
             step, converged, verdict, recipe = view.step, view.converged, view.verdict, view.recipe
         if plan.layout.count > 1:
             # Each tile has a seed of its own, and a verdict that says nothing of the others.
-            recipe = stock.recipe(number)
+            recipe = so_far.recipe(number)
             if phase == "done":
-                converged, verdict = (stock.summary()[key] for key in ("converged", "verdict"))
+                converged, verdict = (so_far.summary()[key] for key in ("converged", "verdict"))
         return Snapshot(
             phase=phase,
             step=step,
@@ -180,8 +181,8 @@ class Restoration:
             recipe=recipe,
             part=number // plan.layout.count,
             parts=len(plan.parts.indices),
-            _array=stock.array,
-            _error=stock.present_scores,
-            _result=stock.result,
+            _array=so_far.array,
+            _error=so_far.present_scores,
+            _result=so_far.result,
             pictured=phase != "tuning" or (view is not None and view.x is not None),
         )

@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from restorer.inputs import Parts, load
+from restorer.inputs import load
 from restorer.model.arrays import Array
 from restorer.model.contracts import Noise, Operator
 from restorer.model.errors import InputError
 from restorer.model.scan import Scan
+from restorer.parts import Parts
 from restorer.recipes import plugin_from
 
 

@@ -11,7 +11,8 @@ import re
 from pathlib import Path
 
 import restorer
-from restorer import batch, cli, recipes, samples
+from restorer import batch, recipes, samples
+from restorer.flags import PLUGIN_FLAGS, new_parser
 from restorer.kit.listing import default_text, values_text
 from restorer.model.contracts import KINDS
 from restorer.registry import BUILT_IN, HOOKS, registry
@@ -35,7 +36,7 @@ def prose(text):
 
 def flags():
     groups = {}
-    for group in cli._parser()._action_groups:
+    for group in new_parser()._action_groups:
         # The first two are argparse's own.
         title = group.title if len(groups) and "options" not in group.title else "general"
         rows = groups.setdefault(title.partition(" (")[0].capitalize(), [])
@@ -64,7 +65,7 @@ def recipe_keys():
         "preset": ["one of the [presets](#presets)", "Choices that suit a kind of data."],
         "bounds": ["two numbers, `[LO, HI]`", "Limits on the result. `inf` leaves a side open."],
     }
-    for kind, text in cli._PLUGIN_FLAGS.items():
+    for kind, text in PLUGIN_FLAGS.items():
         rows[kind] = [f"one of the [{plural(kind)}](plugins.md#{plural(kind)})", text]
     for number in restorer.Recipe.numbers():
         rows[number.name] = [values_text(number), prose(number.declared.help)]

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from restorer.batch.order import digest_of
+from restorer.batch.fingerprints import digest_of
 from restorer.batch.outputs import read_table
 from restorer.files import atomic
 from restorer.model.arrays import Array

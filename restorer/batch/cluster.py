@@ -8,10 +8,10 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from restorer.batch.cluster_worker import Request, Task
 from restorer.batch.jobs import Job
 from restorer.batch.order import Order
 from restorer.batch.progress import Event, events_of
-from restorer.batch.remote import Request, Task
 from restorer.batch.work import Work
 from restorer.model.errors import InputError
 from restorer.pieces.choices import Choices

@@ -4,7 +4,7 @@ import os
 import shlex
 from collections.abc import Sequence
 
-from restorer.batch.order import plugin_files
+from restorer.batch.fingerprints import plugin_files
 from restorer.model.errors import InputError
 from restorer.model.plugin import Plugin
 from restorer.model.recipe import Recipe

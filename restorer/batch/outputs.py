@@ -1,14 +1,11 @@
 """The three files of a result."""
 
 import contextlib
-import filecmp
 import json
 import os
 import tempfile
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from restorer.batch.jobs import stem_of
 from restorer.files import atomic, output_suffix, write
@@ -16,7 +13,6 @@ from restorer.model.errors import InputError
 from restorer.model.result import Result
 from restorer.model.scan import Scan
 from restorer.recipes import recipe_toml
-from restorer.samples import Sample
 
 
 def report_path(stem: Path) -> Path:
@@ -96,20 +92,3 @@ def read_table(path: Path) -> dict[str, Any]:
     with contextlib.suppress(OSError, ValueError, TypeError):
         return dict(json.loads(path.read_bytes()))
     return {}
-
-
-def write_sample(sample: Sample, stem: Path, overwrite: bool) -> tuple[Path, Path]:
-    """The data and the truth: as PNG, which any viewer opens, where that can hold them."""
-    scan = sample.scan
-    suffix = ".png" if scan.axes in ("YX", "YXC") and np.isfinite(scan.data).all() else ".tif"
-    suffix = ".csv" if "Y" not in scan.axes else suffix
-    data, truth = (stem.with_name(stem.name + role + suffix) for role in ("", "_truth"))
-    stem.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".restorer-", dir=stem.parent) as staging:
-        for path, source in ((data, scan), (truth, sample.clean)):
-            fresh = Path(staging, path.name)
-            write(fresh, source.data, source)
-            if not (path.is_file() and filecmp.cmp(path, fresh, shallow=False)):
-                refuse_existing([] if overwrite else [path])
-                fresh.replace(path)
-    return data, truth

@@ -8,9 +8,10 @@ from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from restorer.batch.beside import looks_small, side_by_side, worker_count
+from restorer.batch.fingerprints import digest_of
 from restorer.batch.jobs import Job, find_jobs, inputs_among_results
-from restorer.batch.order import Order, digest_of
+from restorer.batch.order import Order
+from restorer.batch.processes import looks_small, side_by_side, worker_count
 from restorer.batch.progress import Event, Outcome, Progress, events_of
 from restorer.batch.series import with_shared_choices
 from restorer.batch.settings import Settings

@@ -5,11 +5,12 @@ from functools import partial
 
 from restorer.batch.jobs import Job
 from restorer.batch.order import Order
-from restorer.inputs import Parts, opened
+from restorer.inputs import opened
 from restorer.model.errors import InputError
+from restorer.model.pausing import Pausing
+from restorer.parts import Parts
 from restorer.pieces.choices import Choices, typical
 from restorer.restoration import Restoration
-from restorer.tuning.risk import Pausing
 
 
 def with_shared_choices(jobs: Sequence[Job], order: Order) -> Pausing[Order]:

@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from restorer.batch.checkpoint import Checkpoint, folder_for
+from restorer.batch.fingerprints import hashing, version_of
 from restorer.batch.jobs import Job
-from restorer.batch.order import Order, hashing
+from restorer.batch.order import Order
 from restorer.batch.outputs import (
     move_into_place,
     read_table,
@@ -20,9 +21,9 @@ from restorer.batch.outputs import (
     stage,
 )
 from restorer.batch.progress import Outcome, Step
-from restorer.files import split_part
-from restorer.inputs import Parts, opened
+from restorer.inputs import opened
 from restorer.model.errors import InputError, RestorerError
+from restorer.parts import Parts
 from restorer.restoration import Restoration
 
 # Larger pictures share the cores well enough by themselves.
@@ -164,11 +165,3 @@ class Work:
     def _files(self, report: dict[str, Any]) -> tuple[Path, ...]:
         names = (Path(name).name for name in report["files"].values())
         return *(self._stem.with_name(name) for name in names), report_path(self._stem)
-
-
-def version_of(source: Path) -> tuple[int, int] | None:
-    try:
-        status = split_part(source)[0].stat()
-    except OSError:
-        return None
-    return status.st_size, status.st_mtime_ns

@@ -142,6 +142,4 @@ class Fidelity:
     @cached_property
     def complete(self) -> bool:
         """Whether each voxel has a datum of its own."""
-        reach = self._measurement.linear.reach
-        pointwise = reach is not None and not any(reach)
-        return pointwise and not np.isnan(self._measurement.data).any()
+        return self._measurement.linear.pointwise and not np.isnan(self._measurement.data).any()

@@ -99,11 +99,9 @@ class Prior:
     @property
     def entrywise(self) -> bool:
         """Whether the prior acts on each entry of x alone, so that its prox can be clipped."""
-        local = self._problem.transform.linear.reach
         return (
             self.orthonormal
-            and local is not None
-            and not any(local)
+            and self._problem.transform.linear.pointwise
             and all(len(g) == 1 for g in self._groups)
         )
 

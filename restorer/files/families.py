@@ -1,4 +1,4 @@
-"""The list of format families."""
+"""The list of format families. To add one, write its module and give it an entry here."""
 
 import re
 from collections.abc import Callable
@@ -16,7 +16,7 @@ from restorer.files import (
     tiff_read,
     tiff_write,
 )
-from restorer.files.layout import Output, Source
+from restorer.files.requests import Output, Source
 from restorer.model.errors import InputError
 from restorer.model.scan import Scan
 
@@ -37,6 +37,10 @@ class Family:
     refusal: Callable[[Scan], str | None] = lambda scan: None
     holds_complex: bool = False
     has_parts: bool = False
+    # Whether `read` can leave the values on the disk, and `write` takes them a piece at a time.
+    in_pieces: bool = False
+    # What `--format` calls it, where that is not just its name.
+    formats: tuple[str, ...] = ()
     # Suffixes that are read but never written.
     only_read: tuple[str, ...] = ()
 
@@ -55,6 +59,7 @@ FAMILIES = (
         only_read=(".lsm",),
         write=tiff_write.write,
         refusal=tiff_write.refusal,
+        in_pieces=True,
         holds_complex=True,
         has_parts=True,
     ),
@@ -62,10 +67,6 @@ FAMILIES = (
     Family("jpeg", "JPEG", (".jpg", ".jpeg", ".jfif"), rb"\xff\xd8\xff", photo.read_jpeg, ".png"),
     Family("bmp", "BMP", (".bmp",), rb"BM.{13}\0\0\0", photo.read_bmp, ".png"),
     Family("webp", "WebP", (".webp",), rb"RIFF....WEBP", photo.read_webp, ".png"),
-    Family("npy", "npy", (".npy",), rb"\x93NUMPY", npy.read, write=npy.write, holds_complex=True),
-    Family(
-        "npz", "npz or zip", (".npz",), rb"PK\x03\x04", npy.read_archive, ".npy", has_parts=True
-    ),
     Family(
         "fits",
         "FITS",
@@ -76,7 +77,21 @@ FAMILIES = (
         only_read=(".fz", ".fits.fz", ".fits.gz", ".fit.gz"),
         write=fits.write,
         refusal=fits.refusal,
+        in_pieces=True,
         has_parts=True,
+    ),
+    Family(
+        "npy",
+        "npy",
+        (".npy",),
+        rb"\x93NUMPY",
+        npy.read,
+        write=npy.write,
+        holds_complex=True,
+        in_pieces=True,
+    ),
+    Family(
+        "npz", "npz or zip", (".npz",), rb"PK\x03\x04", npy.read_archive, ".npy", has_parts=True
     ),
     Family(
         "mat",
@@ -99,10 +114,14 @@ FAMILIES = (
         table_read.read,
         write=table_write.write,
         refusal=table_write.refusal,
+        formats=("csv", "tsv", "txt"),
     ),
 )
 SUFFIXES = tuple(suffix for family in FAMILIES for suffix in family.suffixes)
-FORMATS = ("tif", "png", "fits", "npy", "mat", "csv", "tsv", "txt")
+FORMATS = tuple(
+    name for family in FAMILIES if family.write for name in family.formats or [family.name]
+)
+READ_IN_PIECES = tuple(family.name for family in FAMILIES if family.in_pieces)
 
 
 def suffix_of(name: str) -> str | None:

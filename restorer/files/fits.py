@@ -13,10 +13,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from restorer.files import fits_header
+from restorer.files.axes import AXES
 from restorer.files.fits_header import number, printable
-from restorer.files.layout import AXES, MICRON, Output, Source, as_data, even_step, storable
-from restorer.files.lazy import Box, LazyArray, pieces, slices, stored
-from restorer.files.limits import DEFLATE_RATIO, check_array, check_length, describe
+from restorer.files.lazy import Box, LazyArray, as_data, pieces, slices, stored
+from restorer.files.limits import DEFLATE_RATIO, check_array, check_length, describe, storable
+from restorer.files.pixel_size import MICRON, even_step
+from restorer.files.requests import Output, Source
 from restorer.model.errors import InputError
 from restorer.model.scan import Scan
 

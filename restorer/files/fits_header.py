@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from restorer.files.layout import MICRON, microns, positive
+from restorer.files.pixel_size import MICRON, microns, positive
 
 ARCSEC = "arcsec"
 _ARCSECONDS = {"deg": 3600.0, "arcmin": 60.0, "arcsec": 1.0, "mas": 1e-3, "rad": 648e3 / math.pi}

@@ -5,7 +5,7 @@ import operator
 from bisect import bisect_left
 from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, cast
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -163,3 +163,8 @@ def pieces(array: Sliceable, dtype: DTypeLike) -> Iterator[NDArray[Any]]:
     for outer in np.ndindex(*shape[:axis]):
         for start in range(0, shape[axis], step):
             yield np.ascontiguousarray(array[(*outer, slice(start, start + step))], dtype)
+
+
+def as_data(array: Sliceable) -> NDArray[Any]:
+    """Let a lazy array stand in a `Scan`."""
+    return cast("NDArray[Any]", array)

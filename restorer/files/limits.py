@@ -1,7 +1,8 @@
-"""What a header may claim. Readers check it before they take any memory."""
+"""What formats can store, and what a header may claim. Readers check before they take memory."""
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -48,3 +49,10 @@ def check_length(needed: int, present: int) -> None:
             f"it is truncated: its header calls for at least {needed:,} bytes,"
             f" and there are {present:,}"
         )
+
+
+def storable(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    """The type to write for values of this one, in formats with no booleans or half floats."""
+    wider: dict[str, Any] = {"?": np.uint8, "e": np.float32, "g": np.float64}
+    wide: np.dtype[Any] = np.dtype(wider.get(dtype.char, dtype))
+    return wide.newbyteorder("=")

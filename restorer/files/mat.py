@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from restorer.files.layout import AXES, Output, Source, storable
-from restorer.files.limits import DEFLATE_RATIO, check_array, check_length, describe
+from restorer.files.axes import AXES
+from restorer.files.limits import DEFLATE_RATIO, check_array, check_length, describe, storable
 from restorer.files.npy import dense
+from restorer.files.requests import Output, Source
 from restorer.model.errors import InputError
 from restorer.model.scan import Scan
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from restorer.files import mat, npy, table_read
 from restorer.files.families import family_of
-from restorer.files.layout import Source
 from restorer.files.limits import check_array, check_length
 from restorer.files.reading import explained, identified, read, split_part
+from restorer.files.requests import Source
 
 
 def read_matrix(path: str | os.PathLike[str]) -> Any:

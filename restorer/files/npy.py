@@ -7,9 +7,10 @@ from typing import IO, Any
 import numpy as np
 from numpy.lib import format as npy_format
 
-from restorer.files.layout import Output, Source, bare_scan
+from restorer.files.axes import bare_scan
 from restorer.files.lazy import pieces, stored
 from restorer.files.limits import DEFLATE_RATIO, check_array, check_length
+from restorer.files.requests import Output, Source
 from restorer.model.errors import InputError
 from restorer.model.scan import Scan
 

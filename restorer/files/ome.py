@@ -8,7 +8,8 @@ from xml.etree.ElementTree import Element, SubElement
 
 import numpy as np
 
-from restorer.files.layout import MICRON, Output, microns, positive
+from restorer.files.pixel_size import MICRON, microns, positive
+from restorer.files.requests import Output
 from restorer.model.scan import Scan
 
 _NAMESPACE = "http://www.openmicroscopy.org/Schemas/OME/2016-06"
@@ -87,7 +88,7 @@ def document(output: Output, dtype: np.dtype[Any], samples: int) -> bytes:
 
 def _fit_pixels(pixels: Element, output: Output, dtype: np.dtype[Any], samples: int) -> None:
     scan = output.scan
-    sizes = dict.fromkeys("TZC", 1) | dict(zip(scan.axes, scan.data.shape, strict=True))
+    sizes = dict.fromkeys("TZC", 1) | scan.lengths
     sizes["C"] = max(sizes["C"], samples)
     channels = pixels.findall("Channel")
     same_planes = all(output.zoom.get(axis) == 1 for axis in scan.axes if axis not in "YX")

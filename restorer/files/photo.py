@@ -10,8 +10,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from restorer.files import exif
-from restorer.files.layout import INKS, Source, picture, upright, with_density
+from restorer.files.axes import INKS, picture, upright
 from restorer.files.limits import MAX_PICTURE_PIXELS, check_length, too_many_pixels
+from restorer.files.pixel_size import with_density
+from restorer.files.requests import Source
 from restorer.model.errors import InputError
 from restorer.model.scan import Scan
 

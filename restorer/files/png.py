@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from restorer.files import exif
-from restorer.files.layout import Output, Source, density, picture, upright, with_density
+from restorer.files.axes import picture, upright
 from restorer.files.lazy import pieces
 from restorer.files.limits import (
     DEFLATE_RATIO,
@@ -22,6 +22,8 @@ from restorer.files.limits import (
     describe,
     too_many_pixels,
 )
+from restorer.files.pixel_size import density, with_density
+from restorer.files.requests import Output, Source
 from restorer.model.errors import InputError
 from restorer.model.scan import Scan
 

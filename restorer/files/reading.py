@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from restorer.files.families import FAMILIES, Family, family_of
-from restorer.files.layout import PartNeeded, Source, as_data
-from restorer.files.lazy import Box, LazyArray
+from restorer.files.lazy import Box, LazyArray, as_data
+from restorer.files.requests import PartNeeded, Source
 from restorer.model.errors import InputError
 from restorer.model.scan import Scan
 
@@ -35,7 +35,7 @@ def read(path: str | os.PathLike[str], *, lazy: bool = False) -> Scan:
     with explained(source.path):
         family = identified(source)
         scan = family.read(source)
-        lazy = lazy and family.name in ("tif", "npy", "fits")
+        lazy = lazy and family.in_pieces
         return replace(
             scan,
             data=_finished(scan.data, source.path, lazy=lazy),

@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from restorer.files import table_cells as cells
-from restorer.files.layout import Source, even_step
+from restorer.files.pixel_size import even_step
+from restorer.files.requests import Source
 from restorer.files.table_cells import EMPTY, NUMBER, TEXT, TIME
 from restorer.files.table_layout import Block, Text, column_names, find_block, load, not_a_number
 from restorer.files.table_times import seconds

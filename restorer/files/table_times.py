@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 import numpy as np
 from numpy.typing import NDArray
 
-from restorer.files.layout import even_step
+from restorer.files.pixel_size import even_step
 from restorer.model.errors import InputError
 
 _DAY = 86_400

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from restorer.files.layout import Output
 from restorer.files.limits import describe
+from restorer.files.requests import Output
 from restorer.files.table_cells import EMPTY, NUMBER, SPACES, joined, kind, plain, split
 from restorer.files.table_read import IMAGE_MARK, RECIPE_HEADING, SIGNALS_MARK, Table
 from restorer.model.scan import Scan

@@ -9,20 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from restorer.files import exif, ome
-from restorer.files.layout import (
-    AXES,
-    INKS,
-    MICRON,
-    MICRONS_PER_INCH,
-    Source,
-    as_data,
-    microns,
-    positive,
-    upright,
-    with_density,
-)
-from restorer.files.lazy import Box, LazyArray, slices
+from restorer.files.axes import AXES, INKS, upright
+from restorer.files.lazy import Box, LazyArray, as_data, slices
 from restorer.files.limits import check_length, describe
+from restorer.files.pixel_size import MICRON, MICRONS_PER_INCH, microns, positive, with_density
+from restorer.files.requests import Source
 from restorer.files.tiff_pixels import samples
 from restorer.model.errors import InputError
 from restorer.model.scan import Scan

@@ -10,8 +10,10 @@ from typing import Any
 import numpy as np
 
 from restorer.files import exif, ome
-from restorer.files.layout import MICRON, Output, density, microns, storable
 from restorer.files.lazy import LazyArray, pieces
+from restorer.files.limits import storable
+from restorer.files.pixel_size import MICRON, density, microns
+from restorer.files.requests import Output
 from restorer.files.tiff_read import ICC, RECIPE_HEADING, XMP
 from restorer.model.scan import Scan
 

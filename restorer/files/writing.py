@@ -4,9 +4,10 @@ import os
 from pathlib import Path
 
 from restorer.files.atomic import atomic
+from restorer.files.carrying import carried
 from restorer.files.families import FAMILIES, FORMATS, Family, family_of, suffix_of
-from restorer.files.layout import Output, carried
 from restorer.files.lazy import Sliceable
+from restorer.files.requests import Output
 from restorer.model.errors import InputError
 from restorer.model.scan import Scan
 

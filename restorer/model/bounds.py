@@ -1,7 +1,9 @@
-"""Limits on the unknown."""
+"""Limits on the unknown, and on what a type can store."""
 
 import math
 from typing import Any
+
+import numpy as np
 
 from .errors import InputError
 
@@ -32,3 +34,7 @@ def checked_bounds(bounds: Any) -> Bounds:
     if not low < high:
         raise InputError(f"bounds: the lower ({low:g}) must be below the upper ({high:g})")
     return low, high
+
+
+def limits_of(dtype: np.dtype[Any]) -> Bounds | None:
+    return (np.iinfo(dtype).min, np.iinfo(dtype).max) if dtype.kind in "iu" else None

@@ -76,6 +76,22 @@ class LinearMap(ABC):
         response = np.real(self.forward(np.ones((self.channels, *self.shape), np.float32)))
         return float(response.min()), float(response.max())
 
+    @property
+    def pointwise(self) -> bool:
+        """Whether each output depends only on its own pixel."""
+        return self.reach is not None and not any(self.reach)
+
+    @property
+    def blurs(self) -> bool:
+        """Whether each output depends on its own pixel and on neighbours."""
+        return any(self.reach or ())
+
+    def image_of_a_point(self) -> Array:
+        """The output for a one in the middle of the frame, in every channel."""
+        point = np.zeros((self.channels, *self.shape), np.float32)
+        point[(slice(None), *((part.start + part.stop) // 2 for part in self.frame))] = 1
+        return self.forward(point)
+
     def framed(self, x: Array) -> Array:
         return x[(slice(None), *self.frame)]
 

@@ -32,3 +32,8 @@ class Scan:
     path: Path | None = None
     format: str | None = None
     metadata: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def lengths(self) -> dict[str, int]:
+        """Of the axes, by letter."""
+        return dict(zip(self.axes, self.data.shape, strict=True))

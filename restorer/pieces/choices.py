@@ -7,11 +7,11 @@ from typing import Any, TypeVar
 import numpy as np
 
 from restorer.model.errors import InputError
+from restorer.model.pausing import Pausing
 from restorer.model.problem import Measurement
 from restorer.model.recipe import Recipe
 from restorer.recipes import recipe_from, recipe_table
 from restorer.tuning.defaults import with_defaults
-from restorer.tuning.risk import Pausing
 from restorer.tuning.tune import tune
 
 T = TypeVar("T")

@@ -6,11 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from restorer.inputs import Parts
+from restorer.files.families import READ_IN_PIECES
 from restorer.model.arrays import Shape
 from restorer.model.errors import InputError
 from restorer.model.problem import Measurement
 from restorer.model.recipe import Recipe
+from restorer.parts import Parts
 
 from .budget import OVERHEAD, Budget
 from .demand import LEAST_FOR_A_VALUE, Demand
@@ -28,7 +29,7 @@ _CHEAP_EFFORT = 1.35
 # Results are joined and written in blocks, which take this much.
 _TO_WRITE = 70_000_000
 # Formats that are decoded and encoded whole take so many times the picture's size.
-_READ_IN_PIECES, _COPIES_TO_ENCODE = (None, "tif", "npy", "fits"), 4
+_COPIES_TO_ENCODE = 4
 
 
 def layout_for(parts: Parts, recipe: Recipe, budget: Budget) -> tuple[Layout, Measurement | None]:
@@ -37,7 +38,7 @@ def layout_for(parts: Parts, recipe: Recipe, budget: Budget) -> tuple[Layout, Me
     scan, first = parts.scan, Part(parts, 0, recipe.operator)
     shape, size = first.grid.shape, first.grid.size
     sides = _asked_sides(recipe, shape)
-    held = 0 if scan.format in _READ_IN_PIECES else scan.data.nbytes
+    held = 0 if scan.format in (None, *READ_IN_PIECES) else scan.data.nbytes
     fixed = OVERHEAD + held
     results = 2 * scan.data.size * np.dtype(parts.precision).itemsize
 

@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from restorer.files.lazy import Box, LazyArray, pieces, slices, touched
-from restorer.inputs import Parts
 from restorer.model.arrays import Array, Shape
+from restorer.parts import Parts
 
 from .layout import Layout
 

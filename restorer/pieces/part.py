@@ -7,11 +7,11 @@ from itertools import product
 
 import numpy as np
 
-from restorer.inputs import Parts
 from restorer.model.arrays import Array, Shape
 from restorer.model.contracts import Operator
 from restorer.model.errors import InputError
 from restorer.model.problem import Measurement
+from restorer.parts import Parts
 
 from .layout import Box, lengths
 

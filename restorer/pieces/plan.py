@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from restorer.inputs import Parts
 from restorer.model.arrays import Array
 from restorer.model.errors import InputError
+from restorer.model.pausing import Pausing
 from restorer.model.problem import Measurement
 from restorer.model.recipe import Recipe
+from restorer.parts import Parts
 from restorer.report import chosen, summary, wording
 from restorer.run import Run
-from restorer.tuning.risk import Pausing
 from restorer.view import View
 
 from .choices import Choices, choose, typical

@@ -10,8 +10,7 @@ import numpy as np
 
 from restorer.engine import cache
 from restorer.files import atomic
-from restorer.files.layout import as_data
-from restorer.files.lazy import stored
+from restorer.files.lazy import as_data, stored
 from restorer.model.arrays import Array
 from restorer.run import Run
 

@@ -61,11 +61,7 @@ def confining_bounds(problem: Problem, recipe: Recipe) -> Bounds | None:
         return None
     if all(map(math.isfinite, problem.bounds)):
         return None
-    if (
-        measurement.linear.reach is not None
-        and not any(measurement.linear.reach)
-        and not np.isnan(measurement.data).any()
-    ):
+    if measurement.linear.pointwise and not np.isnan(measurement.data).any():
         return None
     guess = problem.guess()
     low, high = float(guess.min()), float(guess.max())

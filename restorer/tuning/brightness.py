@@ -13,12 +13,12 @@ from restorer.engine.target import Target
 from restorer.model.arrays import Array
 from restorer.model.contracts import Noise
 from restorer.model.linear import filled
+from restorer.model.pausing import Pausing
 from restorer.model.problem import Brightness, Problem
 from restorer.model.recipe import Recipe
 from restorer.model.stencil import Stencil
 
 from .pilot import pilot
-from .risk import Pausing
 
 _PILOT_SMOOTHING = 1.0
 _SKY_SMOOTHING = 1.0
@@ -127,14 +127,11 @@ def _gain(noise: Noise) -> float:
 def sharpness(problem: Problem) -> float:
     """The sum of the PSF's squares: one over the number of voxels that it spreads a point over."""
     measurement = problem.measurement
-    reach = measurement.linear.reach or ()
-    grid = dataclasses.replace(measurement.grid, shape=tuple(min(2 * r + 1, 33) for r in reach))
-    linear = measurement.operator.bind(grid) if any(reach) else None
-    if linear is None:
+    if not measurement.linear.blurs:
         return 1.0
-    point = np.zeros((linear.channels, *linear.shape), np.float32)
-    linear.framed(point)[(0, *(n // 2 for n in grid.shape))] = 1
-    return float(np.sum(linear.forward(point) ** 2))
+    shape = tuple(min(2 * r + 1, 33) for r in measurement.linear.reach or ())
+    linear = measurement.operator.bind(dataclasses.replace(measurement.grid, shape=shape))
+    return float(np.sum(linear.image_of_a_point()[0] ** 2))
 
 
 def _sky(problem: Problem, widths: float) -> Array:

@@ -13,9 +13,10 @@ from restorer.engine.target import Target
 from restorer.engine.walker import Walker
 from restorer.model.arrays import Array
 from restorer.model.contracts import Sampler
+from restorer.model.pausing import Pausing
 from restorer.model.problem import Measurement, Problem
 
-from .risk import Pausing, clear_of_limits, predicted_by
+from .risk import clear_of_limits, predicted_by
 
 # Of the median slope over its root mean square. Pure noise has 0.83, and drawings have under 0.45.
 _MOSTLY_FLAT, _ALL_FLAT = 0.45, 0.035
@@ -87,5 +88,5 @@ def learned_wins(
     whole = measurement.linear.reach is not None and np.isnan(data).mean() < 0.3
     losses = stein_losses if additive and whole else hidden_losses
     lead = (yield from losses(rival)) - (yield from losses(learned))
-    needed = _LEAD_IF_BLURRED if any(measurement.linear.reach or ()) else _LEAD
+    needed = _LEAD_IF_BLURRED if measurement.linear.blurs else _LEAD
     return bool(lead.sum() >= needed * np.sqrt(np.sum(lead**2)))

@@ -14,11 +14,6 @@ _OUTLIER = 20.0
 _SAFETY = 1.2
 
 
-def _pointwise(problem: Problem) -> bool:
-    reach = problem.measurement.linear.reach
-    return reach is not None and not any(reach)
-
-
 def _sees_only_detail(problem: Problem) -> bool:
     return bool(np.allclose(problem.transform.linear.response_to_constant, 0, atol=1e-5))
 
@@ -31,7 +26,7 @@ def least_level(target: Target) -> float:
     """
     problem = target.problem
     measurement = problem.measurement
-    held_by_data = _pointwise(problem) and np.isnan(measurement.data).mean() < _FEW_MISSING
+    held_by_data = measurement.linear.pointwise and np.isnan(measurement.data).mean() < _FEW_MISSING
     if held_by_data or not measurement.local:
         return 0.0
     # A smooth penalty on the values themselves would then be a plain ridge, and find no spikes.
@@ -49,7 +44,7 @@ def least_weight(target: Target, minimiser: Sampler, level: float) -> float:
     noise = problem.noise
     if not (noise.heavy_tailed and noise.separable):
         return 0.0
-    if not (_pointwise(problem) and _sees_only_detail(problem)):
+    if not (problem.measurement.linear.pointwise and _sees_only_detail(problem)):
         return 0.0
     spike = np.zeros_like(space.guess)
     spike[(0, *(length // 2 for length in spike.shape[1:]))] = _OUTLIER * level / space.scale

@@ -11,11 +11,11 @@ from restorer.model.contracts import Sampler
 from restorer.model.filter_bank import FilterBank
 from restorer.model.guidance import Conditions, GuidedAnalysis
 from restorer.model.linear import LinearMap
+from restorer.model.pausing import Pausing
 from restorer.model.problem import Measurement, Problem
 from restorer.model.recipe import Recipe
 
 from .excerpt import excerpt
-from .risk import Pausing
 from .temperature import degradation
 
 # Steps to the first estimate, for each unit of √(the energy's stiffest over its softest curvature).
@@ -51,7 +51,7 @@ def conditions_of(measurement: Measurement, deviation: float) -> Conditions:
     linear, local = measurement.linear, measurement.local
     observed = 1 - float(np.isnan(measurement.data).mean())
     gain, kept = 1.0, observed
-    if linear.reach is None or any(linear.reach):
+    if not linear.pointwise:
         sample = excerpt(measurement).linear
         probe = np.random.default_rng(0).standard_normal((sample.channels, *sample.shape))
         gain = linear.norm

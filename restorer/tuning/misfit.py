@@ -43,13 +43,11 @@ def misfit_deviation(measurement: Measurement) -> float:
     picture = (picture - picture.mean()) / size
 
     linear = measurement.operator.bind(dataclasses.replace(measurement.grid, shape=picture.shape))
-    point = np.zeros((linear.channels, *linear.shape), np.float32)
-    linear.framed(point)[:, sides[0] // 2, sides[1] // 2] = 1
     window = np.outer(*(np.sin(np.pi * (np.arange(n) + 0.5) / n) for n in sides))
     # The window leaks power into the zeros of the response, and that must not pass for misfit.
     kernel_lags, window_lags = (
         np.fft.irfft2(np.abs(np.fft.rfft2(a)) ** 2, sides)
-        for a in (linear.forward(point).mean(axis=0, dtype=np.float64), window)
+        for a in (linear.image_of_a_point().mean(axis=0, dtype=np.float64), window)
     )
     response = np.abs(np.fft.rfft2(kernel_lags * window_lags / window_lags[0, 0]))
     power = np.abs(np.fft.rfft2(picture * window)) ** 2 / np.sum(window**2)

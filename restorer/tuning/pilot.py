@@ -15,8 +15,7 @@ from restorer.engine.walker import Walker
 from restorer.engine.workspace import Workspace
 from restorer.model.arrays import Array
 from restorer.model.contracts import Sampler
-
-from .risk import Pausing
+from restorer.model.pausing import Pausing
 
 _STEPS = 16
 # A voxel that the data see less than this well changes only slowly.

@@ -2,8 +2,6 @@
 
 import dataclasses
 from abc import ABC, abstractmethod
-from collections.abc import Generator
-from typing import TypeVar
 
 import numpy as np
 
@@ -14,13 +12,10 @@ from restorer.engine.walker import Walker
 from restorer.model.arrays import Array
 from restorer.model.contracts import Sampler
 from restorer.model.linear import filled
+from restorer.model.pausing import Pausing
 from restorer.model.problem import Problem
 
 from .easing import eased
-
-T = TypeVar("T")
-# Work that pauses now and then, so that it can be watched and cancelled.
-Pausing = Generator[None, None, T]
 
 _TOLERANCE = 3e-3
 _MOST_STEPS = 600

@@ -9,9 +9,10 @@ import numpy as np
 from restorer.engine.target import Target
 from restorer.engine.walker import Walker
 from restorer.model.contracts import Penalty, Sampler
+from restorer.model.pausing import Pausing
 from restorer.model.problem import Problem
 
-from .risk import Pausing, Risk
+from .risk import Risk
 
 _MOST_MOVES, _MOST_MOVES_DOWN = 14, 5
 # How much more a deblurred picture costs than its blurred guess, typically.
@@ -51,9 +52,9 @@ def least(
 def known_weight(target: Target, level: float) -> float | None:
     """For plain denoising with a concave penalty, where the analysis knows its threshold."""
     problem = target.problem
-    reach, threshold = problem.measurement.linear.reach, problem.transform.threshold
+    threshold = problem.transform.threshold
     plain = problem.noise.quadratic or problem.noise.heavy_tailed
-    if threshold is None or reach is None or any(reach) or not plain:
+    if threshold is None or not problem.measurement.linear.pointwise or not plain:
         return None
     if problem.penalty is None or not target.prior.concavity > 0:
         return None

@@ -7,9 +7,8 @@ from restorer.engine.target import Target
 from restorer.engine.walker import Walker
 from restorer.model.arrays import Array
 from restorer.model.contracts import Penalty, Sampler
+from restorer.model.pausing import Pausing
 from restorer.recipes import plugin_from
-
-from .risk import Pausing
 
 _TOLERANCE = 1e-3
 _MOST_STEPS = 1000

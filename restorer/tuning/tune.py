@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from restorer.model.guidance import GuidedAnalysis
+from restorer.model.pausing import Pausing
 from restorer.model.problem import Measurement, Problem
 from restorer.model.recipe import Recipe
 from restorer.recipes import recipe_from
@@ -20,7 +21,6 @@ from .excerpt import excerpt
 from .flux import Flux
 from .guided import calibrated, guided, matched
 from .noise import fitted_noise, typical_deviation
-from .risk import Pausing
 from .temperature import with_temperature
 from .weight import searched
 

@@ -18,6 +18,7 @@ from pathlib import Path
 import pytest
 
 from restorer import cli
+from restorer.flags import new_parser, recipe_choices, with_negatives_joined
 from restorer.recipes import recipe_from
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -42,8 +43,8 @@ def pages(*patterns):
 
 
 def checked_call(words):
-    call = cli._parser().parse_args(cli._with_negatives_joined(words))
-    recipe_from(cli._choices(call))
+    call = new_parser().parse_args(with_negatives_joined(words))
+    recipe_from(recipe_choices(call))
     return call
 
 

@@ -11,9 +11,9 @@ from skimage.measure import points_in_poly
 import restorer
 from restorer import samples
 from restorer.gui.launching import advice
+from restorer.gui.state.figures import figure
 from restorer.gui.state.frames import Plane, Trace
-from restorer.gui.state.marks import inside
-from restorer.gui.state.messages import figure
+from restorer.gui.state.selection import inside
 from restorer.gui.state.ticks import ticks
 
 

@@ -5,13 +5,14 @@ import math
 
 import numpy as np
 
-from restorer.inputs import Parts
 from restorer.model.arrays import Array
+from restorer.model.bounds import limits_of
 from restorer.model.contracts import Operator
 from restorer.model.errors import InputError
 from restorer.model.grid import Grid
 from restorer.model.recipe import Recipe
 from restorer.model.scan import Scan
+from restorer.parts import Parts
 from restorer.recipes import recipe_from
 
 from .document import Document
@@ -67,9 +68,7 @@ def cropped(
     if not (all_channels or document.is_colour):
         kept["C"] = slice(position.c, position.c + 1)
     data = scan.data[tuple(kept.get(axis, slice(None)) for axis in scan.axes)]
-    limits = scan.limits
-    if limits is None and data.dtype.kind in "iu":
-        limits = np.iinfo(data.dtype).min, np.iinfo(data.dtype).max
+    limits = scan.limits or limits_of(data.dtype)
     if recipe.operator is not None and recipe.operator.name == "mask":
         observed = recipe.operator.observed(grid_at(document, position))
         assert observed is not None
@@ -104,13 +103,10 @@ def works_on_pieces(operator: Operator, piece: Scan, whole: Grid) -> bool:
 
 def point_spread(operator: Operator, whole: Grid) -> Array | None:
     """The image of a point, seen along z, or None where the operator is no blur."""
-    shape = _PSF_SIDES[whole.ndim]
-    linear = operator.bind(dataclasses.replace(whole, shape=shape))
-    if linear.reach is None or not any(linear.reach):
+    linear = operator.bind(dataclasses.replace(whole, shape=_PSF_SIDES[whole.ndim]))
+    if not linear.blurs:
         return None
-    point = np.zeros((linear.channels, *linear.shape), np.float32)
-    np.moveaxis(linear.framed(point), 0, -1)[tuple(n // 2 for n in shape)] = 1
-    image = np.real(linear.forward(point)).mean(axis=0)
+    image = np.real(linear.image_of_a_point()).mean(axis=0)
     image = image.max(axis=0) if image.ndim == 3 else image
     lit = np.argwhere(image > 0.012 * image.max()) - np.array(image.shape) // 2
     radius = math.ceil(1.15 * np.abs(lit).max()) + 1

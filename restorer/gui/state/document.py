@@ -9,11 +9,12 @@ import numpy as np
 
 from restorer import samples
 from restorer.files import split_part
-from restorer.files.layout import PartNeeded
-from restorer.inputs import Parts, load
+from restorer.files.requests import PartNeeded
+from restorer.inputs import load
 from restorer.model.arrays import Array
 from restorer.model.recipe import Recipe
 from restorer.model.scan import Scan
+from restorer.parts import Parts
 from restorer.simulation import simulate
 
 from .frames import Frame, is_colour
@@ -86,7 +87,7 @@ class Document:
 
     @cached_property
     def lengths(self) -> dict[str, int]:
-        return dict(zip(self.scan.axes, self.scan.data.shape, strict=True))
+        return self.scan.lengths
 
     @property
     def is_signal(self) -> bool:

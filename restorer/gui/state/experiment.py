@@ -11,7 +11,8 @@ from PyQt6.QtCore import QObject, pyqtSignal
 
 from restorer import experiments
 
-from .messages import Message, duration
+from .figures import duration
+from .messages import Message
 from .saving import write_bytes
 from .tasks import Tasks
 

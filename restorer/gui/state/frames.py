@@ -146,7 +146,7 @@ def is_colour(array: Array, scan: Scan) -> bool:
 
 def index_of(array: Array, scan: Scan, position: Position) -> tuple[int | slice, ...]:
     """Selects the plane, or the signal, at a position among the data's planes."""
-    lengths = dict(zip(scan.axes, scan.data.shape, strict=True))
+    lengths = scan.lengths
     return tuple(
         slice(None)
         if axis in "YX" or (axis == "C" and is_colour(array, scan))
@@ -212,7 +212,7 @@ class Frame:
 
     def _scale(self, values: Array) -> float:
         """Below 1 where the estimate is a finer copy of the data."""
-        lengths = dict(zip(self.scan.axes, self.scan.data.shape, strict=True))
+        lengths = self.scan.lengths
         down, across = lengths.get("Y", 0) / values.shape[0], lengths["X"] / values.shape[1]
         return float(across) if math.isclose(down, across, rel_tol=0.02) else 1.0
 

@@ -14,8 +14,8 @@ from restorer.model.result import Result, Snapshot
 from restorer.model.scan import Scan
 
 from .document import Document
+from .figures import duration
 from .frames import Frame, Trace
-from .messages import duration
 from .wording import PHASES, recipe_label
 
 # Scoring against the truth may take at most a share this small of the time.

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from .document import Document
+from .figures import figure
 from .frames import LAYERS, Frame, Plane, Trace
-from .messages import figure
 from .preview import Sketch
 from .runs import Run
 from .tones import Histogram, Tone, automatic_levels, group_of

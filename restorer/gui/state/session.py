@@ -18,13 +18,14 @@ from .choices import Choices
 from .document import Contents, Document
 from .folders import FolderJob
 from .history import History, variant
-from .marks import Mask, Selection
+from .mask import Mask
 from .messages import Message, explained
 from .presenter import Presenter
 from .preview import Preview
 from .runs import Run
 from .saving import Destination
 from .scene import Scene
+from .selection import Selection
 from .tasks import Latest, Tasks
 from .view import Shown, View
 

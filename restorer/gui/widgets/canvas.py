@@ -23,9 +23,10 @@ from restorer.gui.state.tones import group_of
 from restorer.gui.state.view import Point
 
 from .gestures import Gestures
+from .images import wrapped
 from .parts import present
 from .theme import THEMES, theme
-from .tiles import Tiles, wrapped
+from .tiles import Tiles
 
 # Marks lie on the picture, which is the same in both themes.
 _MARKS = THEMES["dark"].curves

@@ -12,9 +12,9 @@ from PyQt6.QtWidgets import QGraphicsPathItem, QWidget
 from restorer.gui.state.frames import Trace
 from restorer.gui.state.ticks import ticks
 
+from .images import png_of
 from .parts import column
 from .theme import theme
-from .tiles import png_of
 
 _BOLD = ("estimate", "other", "preview")
 

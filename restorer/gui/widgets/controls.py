@@ -7,6 +7,7 @@ from PyQt6.QtGui import QColor, QPainter, QPaintEvent, QPen, QPolygonF
 from PyQt6.QtWidgets import QToolButton, QWidget
 
 from restorer.gui.state import wording
+from restorer.gui.state.dials import STRENGTH
 from restorer.gui.state.session import Session
 from restorer.gui.state.tones import Tone
 from restorer.model.contracts import KINDS
@@ -15,6 +16,7 @@ from restorer.model.recipe import Recipe
 
 from .forms import Form, Section
 from .icons import icon
+from .images import image_of
 from .parts import (
     STRETCH,
     Check,
@@ -33,7 +35,6 @@ from .parts import (
 )
 from .settings import settings
 from .theme import theme
-from .tiles import image_of
 
 _BLUR_SIDE = 56
 _BOUNDS = Parameter("bounds", "text", Param(help="The least and greatest value: 0,255 or just 0,"))
@@ -82,7 +83,7 @@ class SimplePanel(QWidget):
         self.blur = BlurPicture(session)
         self.form = Form(choices, "operator", aside=self.blur)
         self.subject = Choice("What the data show", partial(choices.set, None, "preset"))
-        self.strength = Slider("Strength", wording.STRENGTH.steps, self._set_strength)
+        self.strength = Slider("Strength", STRENGTH.steps, self._set_strength)
         self.strength.setToolTip("Sharper to the left, smoother to the right")
         self._strength_text = label(role="muted")
         self.previewing = Check("Preview on a crop")
@@ -133,13 +134,13 @@ class SimplePanel(QWidget):
         automatic = f"Auto: {found.lower()}" if found and not preset else "Decide for me"
         self.subject.offer([(None, automatic, "Chosen from the data"), *subjects], preset)
         strength = choices.value(None, "strength") or 1
-        self.strength.place(wording.STRENGTH.place(strength) or 0)
+        self.strength.place(STRENGTH.place(strength) or 0)
         self._strength_text.setText(
             "automatic" if strength == 1 else f"× {wording.spelled(strength, 2)}"
         )
 
     def _set_strength(self, place: int) -> None:
-        value = wording.STRENGTH.value(place)
+        value = STRENGTH.value(place)
         self._session.choices.set(None, "strength", None if value == 1 else value)
 
     def _offer_brush(self) -> None:

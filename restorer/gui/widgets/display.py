@@ -6,13 +6,13 @@ from PyQt6.QtCore import QPointF, QRectF, Qt
 from PyQt6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen, QPolygonF
 from PyQt6.QtWidgets import QLineEdit, QWidget
 
-from restorer.gui.state.messages import figure
+from restorer.gui.state.figures import figure
 from restorer.gui.state.session import Session
 from restorer.gui.state.tones import COLOUR_MAPS, GROUPS, STRETCHES, Tone
 
+from .images import image_of
 from .parts import Choice, button, column, padded, present, row
 from .theme import theme
-from .tiles import image_of
 
 _EDGE, _BAR = 6, 9
 

@@ -19,8 +19,8 @@ from restorer.model.arrays import Array
 
 from . import ask
 from .chart import Chart
+from .images import png_of
 from .parts import present
-from .tiles import png_of
 
 
 class Filing:

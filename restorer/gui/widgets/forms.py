@@ -9,6 +9,7 @@ from PyQt6.QtWidgets import QGridLayout, QLayout, QLineEdit, QWidget
 
 from restorer.gui.state import wording
 from restorer.gui.state.choices import Choices
+from restorer.gui.state.dials import Dial
 from restorer.model.errors import InputError
 from restorer.model.parameters import Parameter
 
@@ -27,7 +28,7 @@ class Field:
     ) -> None:
         self._choices, self._kind, self._parameter = choices, kind, parameter
         self._set = partial(choices.set, kind, parameter.name)
-        self._dial = wording.Dial.of(parameter) if dial else None
+        self._dial = Dial.of(parameter) if dial else None
         name = wording.label(parameter.name, plain=dial)
         self.editor: QLineEdit | Check | Choice
         if parameter.kind == "bool":

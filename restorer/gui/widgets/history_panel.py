@@ -1,15 +1,15 @@
-"""The list of runs, and the figures of the drawn region."""
+"""The list of runs."""
 
 from functools import partial
 
 from PyQt6.QtCore import QSignalBlocker, Qt
-from PyQt6.QtWidgets import QFormLayout, QListWidget, QMenu, QPushButton, QWidget
+from PyQt6.QtWidgets import QListWidget, QMenu, QPushButton, QWidget
 
 from restorer.gui.state import wording
 from restorer.gui.state.history import alternatives
 from restorer.gui.state.session import Session
 
-from .parts import STRETCH, closer, column, holding, label, padded, present, row, scrolling, tip
+from .parts import closer, column, padded, present, row, tip
 
 
 class HistoryPanel(QWidget):
@@ -71,25 +71,3 @@ class HistoryPanel(QWidget):
                 text = wording.rival(kind, name).replace("&", "&&")
                 action = present(menu.addAction(text, partial(session.compare_with, kind, name)))
                 action.setEnabled(session.history.running is None)
-
-
-class RegionPanel(QWidget):
-    def __init__(self, session: Session) -> None:
-        super().__init__()
-        self._selection = session.selection
-        self.table = QFormLayout()
-        self.table.setVerticalSpacing(3)
-        self.note = label(role="muted", wrap=True)
-        self.setLayout(column(scrolling(holding(padded(column(self.table, self.note, STRETCH))))))
-        session.selection.measured.connect(self._refresh)
-        self._refresh()
-
-    def _refresh(self) -> None:
-        reading = self._selection.reading
-        while self.table.rowCount():
-            self.table.removeRow(0)
-        for name, text in reading.rows:
-            value = label(text)
-            value.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-            self.table.addRow(label(name, "muted"), value)
-        self.note.setText(reading.note or "Draw a region (R) to read its mean and sum.")

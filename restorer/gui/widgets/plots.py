@@ -4,7 +4,7 @@ from PyQt6.QtCore import QTimer
 from PyQt6.QtGui import QShowEvent
 from PyQt6.QtWidgets import QWidget
 
-from restorer.gui.state.messages import figure
+from restorer.gui.state.figures import figure
 from restorer.gui.state.session import Session
 
 from .chart import Chart

@@ -15,10 +15,10 @@ from restorer.gui.state.tones import Tone
 from restorer.model.arrays import Array
 
 from .icons import application_icon
+from .images import image_of
 from .parts import STRETCH, button, column, holding, label, row, scrolling, tip
 from .settings import recent_files
 from .theme import THEMES
-from .tiles import image_of
 
 _SIDE = 138
 

@@ -3,32 +3,19 @@
 import math
 from itertools import product
 
-from PyQt6.QtCore import QBuffer, QPointF, QRectF
+from PyQt6.QtCore import QPointF, QRectF
 from PyQt6.QtGui import QImage, QPainter, QTransform
 
 from restorer.gui.state.frames import Plane
-from restorer.gui.state.tones import Tone, colour_table
+from restorer.gui.state.tones import Tone
 from restorer.model.arrays import Array
+
+from .images import image_of
 
 _SIDE = 256
 _MOST_TILES = 600
 # From this magnification on, pixels are drawn as squares.
 _CRISP = 2.5
-
-
-def image_of(values: Array, tone: Tone) -> QImage:
-    pixels = tone.pixels(values)
-    kind = QImage.Format.Format_RGB888 if pixels.ndim == 3 else QImage.Format.Format_Indexed8
-    image = wrapped(pixels, kind)
-    if pixels.ndim == 2:
-        image.setColorTable(colour_table(tone.colour_map))
-    return image.convertToFormat(QImage.Format.Format_RGB32)
-
-
-def wrapped(pixels: Array, kind: QImage.Format) -> QImage:
-    """On the array's own memory, which must outlive it."""
-    height, width = pixels.shape[:2]
-    return QImage(pixels.data, width, height, pixels.strides[0], kind)  # type: ignore[call-overload,no-any-return]
 
 
 class Tiles:
@@ -70,9 +57,3 @@ class Tiles:
         painter.restore()
         for stale in list(self._images)[:-_MOST_TILES]:
             del self._images[stale]
-
-
-def png_of(image: QImage) -> bytes:
-    stream = QBuffer()
-    image.save(stream, "PNG")
-    return stream.data().data()

@@ -13,18 +13,20 @@ from restorer.registry import registry
 
 from . import about, ask
 from .controls import Controls
-from .dialogs import FolderDialog, SimulateDialog
 from .display import DisplayPanel
 from .experiment_dialog import ExperimentDialog
 from .filing import Filing
-from .history_panel import HistoryPanel, RegionPanel
+from .folder_dialog import FolderDialog
+from .history_panel import HistoryPanel
 from .icons import application_icon
 from .menus import Menus
 from .notices import Banner, RunBar
 from .parts import STRETCH, Line, closer, column, holding, label, present, row
 from .plots import Plots
 from .plugin_dialog import PluginDialog
+from .region_panel import RegionPanel
 from .settings import FORMAT_VERSION, remember_file, settings
+from .simulate_dialog import SimulateDialog
 from .start import StartPage
 from .theme import theme
 from .viewer import Viewer

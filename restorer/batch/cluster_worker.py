@@ -6,12 +6,13 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from restorer.batch.order import Order, stamp_of
+from restorer.batch.fingerprints import stamp_of, version_of
+from restorer.batch.order import Order
 from restorer.batch.progress import WorkerError
-from restorer.batch.work import version_of
-from restorer.inputs import Parts, opened
+from restorer.inputs import opened
 from restorer.model.errors import InputError, RestorerError
 from restorer.model.scan import Scan
+from restorer.parts import Parts
 from restorer.pieces.choices import Choices
 from restorer.pieces.layout import Layout
 from restorer.pieces.piece import Piece

@@ -10,8 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from restorer.files.layout import as_data
-from restorer.files.lazy import LazyArray
+from restorer.files.lazy import LazyArray, as_data
 from restorer.model.arrays import Array
 from restorer.model.errors import InputError
 from restorer.model.recipe import Recipe
@@ -28,7 +27,7 @@ from .shelf import Shelf, scratch_home
 
 
 @dataclass(frozen=True)
-class Stock:
+class SoFar:
     plan: Plan
     shelf: Shelf
     # The pieces before this one are on the shelf.
