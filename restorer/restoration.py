@@ -77,8 +77,6 @@ class Restoration:
         for number in range(plan.count):
             if number not in shelf.pieces:
                 choices = yield from self._choices(number)
-                if plan.count > 1:
-                    plan.release()
                 yield from self._piece(number, choices, watch)
 
     def result(self) -> Result:

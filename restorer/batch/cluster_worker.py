@@ -11,6 +11,7 @@ from restorer.batch.order import Order
 from restorer.batch.progress import WorkerError
 from restorer.inputs import opened
 from restorer.model.errors import InputError, RestorerError
+from restorer.model.pausing import completed
 from restorer.model.scan import Scan
 from restorer.parts import Parts
 from restorer.pieces.choices import Choices
@@ -36,30 +37,20 @@ class Request:
     choices: dict[str, Any] | None
 
     def performed(self) -> Piece | dict[str, Any]:
-        return _perform(self)
-
-
-def _perform(request: Request) -> Piece | dict[str, Any]:
-    order, (kind, number) = request.order, request.task
-    scan = _checked_scan(request)
-    truth = None if order.settings.truth is None else opened(order.settings.truth).data
-    threads = order.settings.threads or 1
-    plan = Plan(Parts(scan), with_preset(order.recipe), request.layout, threads, truth)
-    plan.release()
-    if kind == "choices":
-        choosing = plan.choose(number)
-        try:
-            while True:
-                next(choosing)
-        except StopIteration as end:
-            return dict(end.value.table())
-    choices = None if request.choices is None else Choices.from_table(request.choices)
-    run = plan.run(number, choices)
-    if run is None:
-        assert choices is not None
-        return plan.blank(number, choices)
-    deque(run, maxlen=0)
-    return plan.piece(run.view(), number, choices)
+        order, (kind, number) = self.order, self.task
+        scan = _checked_scan(self)
+        truth = None if order.settings.truth is None else opened(order.settings.truth).data
+        threads = order.settings.threads or 1
+        plan = Plan(Parts(scan), with_preset(order.recipe), self.layout, threads, truth)
+        if kind == "choices":
+            return completed(plan.choose(number)).table()
+        choices = None if self.choices is None else Choices.from_table(self.choices)
+        run = plan.run(number, choices)
+        if run is None:
+            assert choices is not None
+            return plan.blank(number, choices)
+        deque(run, maxlen=0)
+        return plan.piece(run.view(), number, choices)
 
 
 def _checked_scan(request: Request) -> Scan:

@@ -17,10 +17,11 @@ from typing import Any
 
 from restorer.batch.jobs import Job
 from restorer.batch.order import Order
-from restorer.batch.progress import Event, Outcome
+from restorer.batch.progress import Event, Outcome, Step
 from restorer.batch.work import Work
 from restorer.engine.threads import thread_count
 from restorer.files import split_part
+from restorer.model.pausing import completed
 from restorer.pieces.budget import OVERHEAD
 
 # A file's own size must rule out a large picture before it is decoded.
@@ -141,18 +142,19 @@ def _serve(line: Connection, order: Order, share: int) -> None:
     """Sends steps, and after each job its outcome. None says that it is free, and did nothing."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_end_with_parent, daemon=True).start()
+    told_at = 0.0
+
+    def tell(step: Step) -> None:
+        nonlocal told_at
+        if time.perf_counter() >= told_at + _SECONDS_BETWEEN_STEPS:
+            line.send(step)
+            told_at = time.perf_counter()
+
     with contextlib.suppress(EOFError, OSError):
         line.send(None)
         while True:
-            steps, due = Work(line.recv(), order).run(share), time.perf_counter()
-            try:
-                while True:
-                    step = next(steps)
-                    if time.perf_counter() >= due + _SECONDS_BETWEEN_STEPS:
-                        line.send(step)
-                        due = time.perf_counter()
-            except StopIteration as end:
-                line.send(end.value)
+            job, told_at = line.recv(), time.perf_counter()
+            line.send(completed(Work(job, order).run(share), tell))
 
 
 def _end_with_parent() -> None:

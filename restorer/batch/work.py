@@ -66,7 +66,6 @@ class Work:
             self._checkpoint.interrupt()
             raise
         yield 1.0, "writing"
-        restoration.plan.release()
         return self.finish(restoration)
 
     def open(self) -> Generator[Step, None, Outcome | None]:

@@ -231,13 +231,14 @@ def reads(node: Node) -> Iterator[tuple[Field, int]]:
 def _sorted(roots: list[Field]) -> list[Node]:
     """Every node after its inputs, and as soon before its reader as can be."""
     order: dict[Node, None] = {}
-
-    def visit(node: Node) -> None:
-        if node not in order:
-            for one in dict.fromkeys(node.inputs):
-                visit(one.node)
-            order[node] = None
-
     for root in roots:
-        visit(root.node)
+        _visit(root.node, order)
     return list(order)
+
+
+def _visit(node: Node, order: dict[Node, None]) -> None:
+    # Not a closure: one that calls itself is a cycle, and would keep every array of the graph.
+    if node not in order:
+        for one in dict.fromkeys(node.inputs):
+            _visit(one.node, order)
+        order[node] = None

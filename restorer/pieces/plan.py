@@ -1,7 +1,5 @@
 """The pieces of a restoration. Each can be run alone, anywhere, and gives the same bits."""
 
-import gc
-import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -24,7 +22,6 @@ from .piece import Piece
 
 # Far apart, so that no tile of one seed shares its random numbers with a tile of the next.
 _SEED_STRIDE, _SEEDS = 0x13C6EF372FE94F, 1 << 53
-_VOXELS_WORTH_COLLECTING = 100_000
 
 
 class Plan:
@@ -72,11 +69,6 @@ class Plan:
                 part.values(self.layout.tile(tile).core)
                 yield
         return (yield from choose(survey, self.recipe, self.threads))
-
-    def release(self) -> None:
-        """Frees the arrays of past runs. They lie in cycles, which Python collects only in time."""
-        if math.prod(self.layout.largest) >= _VOXELS_WORTH_COLLECTING:
-            gc.collect()
 
     def _part(self, position: int) -> Part:
         if self._open is None or self._open[0] != position:

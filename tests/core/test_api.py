@@ -1,3 +1,4 @@
+import gc
 import json
 import subprocess
 import sys
@@ -6,6 +7,7 @@ import numpy as np
 import pytest
 
 import restorer
+from restorer.engine.layout import Buffer
 
 FIXED = {"penalty": "l1", "weight": 0.1, "noise": "gaussian:sigma=5", "steps": 60}
 
@@ -150,3 +152,20 @@ def test_the_calibration_is_one_when_the_user_sets_the_temperature(noisy):
 def test_bad_input_is_refused_with_its_cause(data, options, message):
     with pytest.raises(restorer.InputError, match=message):
         restorer.restore(data, **options)
+
+
+@pytest.mark.parametrize("options", [{}, {"preset": "piecewise", "tile": 32}])
+def test_a_finished_run_frees_its_arrays_without_the_garbage_collector(noisy, options):
+    def buffers():
+        return sum(type(thing) is Buffer for thing in gc.get_objects())
+
+    # The compiler has cycles of its own.
+    restorer.restore(noisy, steps=10, **options)
+    gc.collect()
+    gc.disable()
+    try:
+        before = buffers()
+        restorer.restore(noisy, steps=10, **options)
+        assert buffers() == before
+    finally:
+        gc.enable()
