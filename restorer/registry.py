@@ -85,10 +85,14 @@ class Registry:
     def entries(self, kind: str) -> dict[str, Entry]:
         return dict(sorted(self._entries[kind].items()))
 
+    def entry(self, kind: str, name: str) -> Entry | None:
+        """Letter case does not count, and an underscore is a dash."""
+        return self._entries[kind].get(key_of(name))
+
     def find(self, kind: str, name: str) -> type[Plugin]:
-        entries = self._entries[kind]
-        if entry := entries.get(key_of(name)):
+        if entry := self.entry(kind, name):
             return entry.plugin
+        entries = self._entries[kind]
         close = difflib.get_close_matches(name.lower(), entries, 1)
         hint = f"Did you mean {close[0]}? " if close else ""
         skipped = "".join(f"\n{problem}" for problem in self.problems)

@@ -23,7 +23,7 @@ def _plugins(recipe: Recipe) -> Iterator[tuple[str, Plugin]]:
 
 
 def plugin_files(recipe: Recipe) -> list[str]:
-    entries = (registry().entries(kind).get(p.name) for kind, p in _plugins(recipe))
+    entries = (registry().entry(kind, p.name) for kind, p in _plugins(recipe))
     return list(dict.fromkeys(e.origin for e in entries if e and e.origin.endswith(".py")))
 
 

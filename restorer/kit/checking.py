@@ -38,8 +38,7 @@ def _in_file(path: Path) -> tuple[list[Subject], list[str]]:
     clashes = [
         f"the {plugin.kind} name {plugin.name!r} is already taken, by a built-in"
         for plugin in plugins
-        if (entry := registry().entries(plugin.kind).get(key_of(plugin.name)))
-        and entry.origin == BUILT_IN
+        if (entry := registry().entry(plugin.kind, plugin.name)) and entry.origin == BUILT_IN
     ]
     return list(plugins), alone.problems + clashes
 
@@ -50,7 +49,7 @@ def _named(wanted: str) -> tuple[list[Subject], list[str]]:
     subjects: list[Subject] = [
         plugin_from(kind, wanted) if settings else found.find(kind, name)
         for kind in KINDS
-        if key_of(name) in found.entries(kind)
+        if found.entry(kind, name)
     ]
     # A plugin that could not be loaded has no name but its file's or its package's.
     problems = [text for text in found.problems if key_of(name) in key_of(text.split(" was ")[0])]

@@ -7,7 +7,9 @@ import numpy as np
 import pytest
 
 import restorer
+from restorer.batch import command_line
 from restorer.cli import main
+from restorer.recipes import recipe_from
 from restorer.registry import registry
 
 DATA = np.linspace(5, 9, 40)
@@ -157,3 +159,16 @@ def test_a_new_package_overwrites_nothing(home, name):
     before = sorted(home.rglob("*"))
     assert main(["--new-plugin", name]) == 2
     assert sorted(home.rglob("*")) == before
+
+
+def test_a_file_is_followed_whatever_the_spelling_of_its_plugins_name(home, penalty_source, capsys):
+    plugin = home / "mine.py"
+    plugin.write_text(penalty_source("My_Penalty"))
+    np.save("a.npy", np.random.default_rng(0).random(40))
+    call = ["--batch", "a.npy", "-o", "out", "--plugin", "mine.py", "--penalty", "my-penalty"]
+    call += ["--weight", "1", "--steps", "10"]
+    assert main(call) == 0
+    assert str(plugin) in command_line(recipe_from({"penalty": "my-penalty"}))
+    plugin.write_text(penalty_source("My_Penalty", "2 * r"))
+    assert main(call) == 1
+    assert "another input or recipe" in capsys.readouterr().err

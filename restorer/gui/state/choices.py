@@ -10,7 +10,7 @@ from restorer.model.parameters import Parameter
 from restorer.model.plugin import Plugin
 from restorer.model.recipe import Recipe
 from restorer.recipes import plugin_from, preset, recipe_from
-from restorer.registry import registry
+from restorer.registry import key_of, registry
 
 from .wording import request, spelled_bounds, starting_value
 
@@ -38,11 +38,11 @@ class Choices(QObject):
 
     def automatic_name(self, kind: str) -> str | None:
         plugin = None if kind in self._names else getattr(self._known, kind)
-        return plugin.name if plugin else None
+        return key_of(plugin.name) if plugin else None
 
     def plugin_class(self, kind: str) -> type[Plugin] | None:
         name = self.name(kind) or self.automatic_name(kind) or ""
-        entry = registry().entries(kind).get(name.lower().replace("_", "-"))
+        entry = registry().entry(kind, name)
         return entry.plugin if entry else None
 
     def choose(self, kind: str, name: str | None, **settings: Any) -> None:
@@ -98,8 +98,8 @@ class Choices(QObject):
         self._names, self._values, self._known = {}, {}, Recipe()
         for key, value in recipe.choices().items():
             if isinstance(value, Plugin):
-                self._names[key] = value.name
-                self._settings[key, value.name] = _settings_of(value)
+                name = self._names[key] = key_of(value.name)
+                self._settings[key, name] = _settings_of(value)
             else:
                 self._values[key] = spelled_bounds(value) if key == "bounds" else value
         self._change()
@@ -107,7 +107,7 @@ class Choices(QObject):
     def forget_missing(self) -> None:
         """After plugins were reloaded, when some of them or their parameters may be gone."""
         for (kind, name), settings in list(self._settings.items()):
-            if entry := registry().entries(kind).get(name):
+            if entry := registry().entry(kind, name):
                 declared = {parameter.name for parameter in entry.plugin.parameters()}
                 self._settings[kind, name] = {k: v for k, v in settings.items() if k in declared}
         self._known = Recipe()
@@ -126,7 +126,7 @@ class Choices(QObject):
     def _first_settings(self, kind: str, name: str) -> dict[str, Any]:
         if chosen := self._values.get("preset") or self._known.preset:
             plugin = getattr(preset(chosen), kind)
-            if plugin is not None and plugin.name == name:
+            if plugin is not None and key_of(plugin.name) == name:
                 return _settings_of(plugin)
         parameters = registry().find(kind, name).parameters()
         return {p.name: starting_value(name, p) for p in parameters}

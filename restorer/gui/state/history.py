@@ -7,7 +7,7 @@ from PyQt6.QtCore import QObject, QTimer, pyqtSignal
 from restorer.model.recipe import Recipe
 from restorer.model.result import Result
 from restorer.recipes import plugin_from
-from restorer.registry import registry
+from restorer.registry import key_of, registry
 
 from .document import Document
 from .messages import Message
@@ -110,7 +110,7 @@ def alternatives(run: Run) -> dict[str, list[str]]:
         kind: [
             name
             for name, entry in registry().entries(kind).items()
-            if name != getattr(getattr(used, kind), "name", None)
+            if name != key_of(getattr(getattr(used, kind), "name", ""))
             and not any(parameter.required for parameter in entry.plugin.parameters())
         ]
         for kind in ("sampler", "penalty")

@@ -11,7 +11,7 @@ from restorer.gui.state.messages import Message
 from restorer.gui.state.session import Session
 from restorer.gui.state.tasks import Latest
 from restorer.model.contracts import KINDS
-from restorer.registry import BUILT_IN, Entry, registry
+from restorer.registry import BUILT_IN, registry
 
 from . import ask
 from .chart import Chart
@@ -96,7 +96,7 @@ class PluginDialog(QDialog):
         if item is None or not (key := item.data(0, Qt.ItemDataRole.UserRole)):
             return
         kind, name = key
-        entry: Entry | None = registry().entries(kind).get(name)
+        entry = registry().entry(kind, name)
         if entry is None:
             return
         self._chosen = kind, name
