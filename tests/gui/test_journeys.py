@@ -235,7 +235,8 @@ def test_pause_go_on_and_stop_in_mid_run(user, noisy_file, clean):
     user.until(lambda: run.resting)
     step = run.snapshot.step
     user.qtbot.wait(100)
-    assert run.snapshot.step == step and user.window.run_bar.text.said.startswith("Paused")
+    user.until(lambda: user.window.run_bar.text.said.startswith("Paused"))
+    assert run.snapshot.step == step
     user.click(simple.pause)
     user.until(lambda: run.snapshot.step > step)
     user.click(simple.stop)
@@ -275,6 +276,17 @@ def test_closing_offers_to_save(user, noisy_file, tmp_path):
     user.window.close()
     user.until(lambda: not user.window.isVisible())
     assert (tmp_path / "kept_restored.tif").exists()
+
+
+def test_saving_one_run_does_not_discard_another(user, noisy_file, tmp_path):
+    user.open(noisy_file)
+    user.restore()
+    user.restore()
+    user.answers += ["Save", tmp_path / "second.tif", "Save", tmp_path / "first.tif"]
+    user.window.close()
+    user.until(lambda: not user.window.isVisible())
+    assert user.questions == ["Runs 1, 2 are not saved.", "Run 1 is not saved."]
+    assert (tmp_path / "first_restored.tif").exists()
 
 
 @pytest.mark.parametrize("raised", ["ZeroDivisionError('<b>oops')", "SystemExit('<b>oops')"])

@@ -109,7 +109,9 @@ class Run:
             return f"Compiling {self.compiling}. This is needed only once…"
         if (snapshot := self.snapshot) is None:
             return "Starting…"
-        facts = ["Paused" if self.paused else PHASES.get(snapshot.phase, snapshot.phase)]
+        facts = [PHASES.get(snapshot.phase, snapshot.phase)]
+        if self.paused:
+            facts = ["Paused" if self.resting else "Pausing"]
         if snapshot.parts > 1:
             facts.append(f"part {snapshot.part + 1} of {snapshot.parts}")
         if snapshot.step:

@@ -44,7 +44,8 @@ class Filing:
         if answer == "Discard":
             act()
         elif answer is not None:
-            self.save(keep, act)
+            # Other runs may still be unsaved.
+            self.save(keep, partial(self.when_safe, act))
 
     def choose(self) -> None:
         if path := ask.file_to_open(self._parent, "Open"):
