@@ -74,7 +74,7 @@ class Psf(restorer.Operator):
                 raise restorer.InputError(f"{label} has no positive entry")
             if (offset := displacement(kernel)) is not None:
                 doubts.append(
-                    f"Warning: the peak of {label} is {tuple(offset.tolist())} px from its centre, "
+                    f"The peak of {label} is {tuple(offset.tolist())} px from its centre, "
                     "index n//2. It was not moved, so the result may be shifted."
                 )
             if not math.isclose(kernel.sum(), 1, rel_tol=1e-4):

@@ -46,7 +46,7 @@ CLEAN = {
 def test_a_clean_psf_is_only_normalised(name):
     kernel, remarks = prepared(7 * CLEAN[name])
     np.testing.assert_allclose(kernel, CLEAN[name] / CLEAN[name].sum(), atol=1e-6)
-    assert "normalised" in remarks and "Warning" not in remarks
+    assert "normalised" in remarks and "peak" not in remarks
 
 
 def test_camera_shake_kernels_are_not_moved(real_data):
@@ -64,7 +64,7 @@ def test_background_and_noise_are_taken_off(ndim, noise):
 
 
 def test_a_peak_off_the_centre_is_reported():
-    assert "(0, 5) px" in prepared(np.roll(bell(31, 1.5), 5, axis=1))[1]
+    assert "The peak of the PSF is (0, 5) px" in prepared(np.roll(bell(31, 1.5), 5, axis=1))[1]
 
 
 @pytest.mark.parametrize("pixel", [0.25, 0.4, 1.5])
