@@ -78,7 +78,8 @@ def _output(call: argparse.Namespace, example: str = "DIR") -> Path:
 
 
 def _window(call: argparse.Namespace) -> int:
-    if call.output or call.recipe or recipe_choices(call):
+    for_batch = call.output, call.recipe, call.format, call.overwrite, call.truth, call.threads
+    if any((*for_batch, call.memory, call.scheduler, recipe_choices(call))):
         raise InputError("these options are for --batch, as in: restorer --batch FILE -o DIR")
     from restorer.gui import launch
 
@@ -100,10 +101,11 @@ def _sample(call: argparse.Namespace) -> int:
     from restorer.batch.sample import write_sample
     from restorer.samples import sample
 
+    if call.truth:
+        raise InputError("a sample has its own truth, so it takes no --truth")
     chosen = sample(call.sample)
     recipe = _recipe(call).over(chosen.recipe)
     data, truth = write_sample(chosen, _output(call) / call.sample.strip().lower(), call.overwrite)
-    call.format = call.format or data.suffix
     return _restore_files(call, [data], recipe, truth)
 
 

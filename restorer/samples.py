@@ -21,6 +21,8 @@ class Sample:
 
     title: str
     description: str
+    # Of the kind of file in which such data usually come.
+    suffix: str
     _draw: Callable[[], Scan]
     # How the data are taken from the truth, and what the recipe says besides the operator.
     _operator: str
@@ -210,6 +212,7 @@ _SAMPLES = {
     "lighthouse": Sample(
         "Lighthouse",
         "A blurred, noisy picture",
+        ".png",
         _lighthouse,
         "gaussian-blur:sigma=1.8",
         "gaussian:sigma=5",
@@ -218,6 +221,7 @@ _SAMPLES = {
     "balloons": Sample(
         "Balloons",
         "A noisy colour picture",
+        ".png",
         _balloons,
         "identity",
         "gaussian:sigma=25",
@@ -226,6 +230,7 @@ _SAMPLES = {
     "stars": Sample(
         "Star field",
         "A galaxy in poor seeing",
+        ".fits",
         _stars,
         "gaussian-blur:sigma=1.7",
         _PHOTONS,
@@ -234,6 +239,7 @@ _SAMPLES = {
     "filaments": Sample(
         "Filaments",
         "A 3-D fluorescence stack",
+        ".tif",
         _filaments,
         "gaussian-blur:sigma=2x1.3x1.3",
         _PHOTONS,
@@ -242,6 +248,7 @@ _SAMPLES = {
     "spectrum": Sample(
         "Spectrum",
         "Peaks in a noisy signal",
+        ".csv",
         _spectrum,
         "identity",
         "gaussian:sigma=25",

@@ -2,6 +2,7 @@
 
 import filecmp
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,16 +13,16 @@ from restorer.samples import Sample
 
 
 def write_sample(sample: Sample, stem: Path, overwrite: bool) -> tuple[Path, Path]:
-    """The data and the truth: as PNG, which any viewer opens, where that can hold them."""
-    scan = sample.scan
-    suffix = ".png" if scan.axes in ("YX", "YXC") and np.isfinite(scan.data).all() else ".tif"
-    suffix = ".csv" if "Y" not in scan.axes else suffix
-    data, truth = (stem.with_name(stem.name + role + suffix) for role in ("", "_truth"))
+    """The data and the truth, in that order."""
+    data, truth = (stem.with_name(stem.name + role + sample.suffix) for role in ("", "_truth"))
     stem.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".restorer-", dir=stem.parent) as staging:
-        for path, source in ((data, scan), (truth, sample.clean)):
+        for path, scan in ((data, sample.scan), (truth, sample.clean)):
             fresh = Path(staging, path.name)
-            write(fresh, source.data, source)
+            if sample.suffix == ".png":
+                # As a camera would store it, and as any viewer shows it.
+                scan = replace(scan, data=np.rint(scan.data).clip(0, 255).astype(np.uint8))
+            write(fresh, scan.data, scan)
             if not (path.is_file() and filecmp.cmp(path, fresh, shallow=False)):
                 refuse_existing([] if overwrite else [path])
                 fresh.replace(path)

@@ -76,6 +76,13 @@ def test_a_wrong_call_does_nothing(tif, batch, capsys, words, cause):
     assert not Path("out").exists()
 
 
+@pytest.mark.parametrize("words", [["--truth", "clean.tif"], ["--format", "npy"], ["--seed", "0"]])
+def test_the_window_ignores_no_flag(tif, capsys, monkeypatch, words):
+    monkeypatch.setattr("restorer.gui.launch", lambda path: 0)
+    assert main([tif("a.tif"), *words]) == 2
+    assert "for --batch" in capsys.readouterr().err
+
+
 def test_negative_bounds_and_the_truth(tif, batch):
     truth = tif("truth.tif", sigma=0)
     assert batch(tif("a.tif"), "--bounds", "-1,150", "--truth", truth, "--format", "npy") == 0
@@ -177,7 +184,10 @@ def test_a_sample_is_written_restored_and_then_skipped(tif, capsys):
     data, truth, result = (
         restorer.read(f"out/lighthouse{role}.png").data for role in ("", "_truth", "_restored")
     )
-    assert np.std(result - truth) < 0.8 * np.std(data - truth)
+    assert data.dtype == result.dtype == np.uint8
+    assert np.std(result - 1.0 * truth) < 0.8 * np.std(data - 1.0 * truth)
+    assert restorer.read("out/lighthouse_std.tif").data.dtype == np.float32
+    assert main([*call, "--truth", "out/lighthouse.png"]) == 2
     assert main(call) == 0
     assert "skipped" in capsys.readouterr().out
 
