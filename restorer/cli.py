@@ -110,14 +110,13 @@ def _sample(call: argparse.Namespace) -> int:
 
 
 def _train_prior(call: argparse.Namespace) -> int:
+    from restorer.files import refuse_existing
     from restorer.training.train import STEPS, figure_path, train_prior
 
     output, recipe = _output(call, "PRIOR.npz"), _recipe(call)
     if unused := sorted(recipe.choices().keys() - {"steps", "seed"}):
         raise InputError(f"--train-prior takes --steps and --seed, but not --{unused[0]}")
-    for path in (output, figure_path(output)):
-        if path.is_file() and not call.overwrite:
-            raise InputError(f"{path} exists. Add --overwrite to replace it.")
+    refuse_existing(() if call.overwrite else (output, figure_path(output)))
     print(train_prior(call.train_prior, output, recipe.steps or STEPS, recipe.seed or 0))
     print(f"Use it with: --analysis learned:file={output}")
     return DONE

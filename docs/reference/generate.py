@@ -13,7 +13,7 @@ from pathlib import Path
 import restorer
 from restorer import batch, recipes, samples
 from restorer.flags import PLUGIN_FLAGS, new_parser
-from restorer.kit.listing import default_text, values_text
+from restorer.kit.listing import default_text
 from restorer.model.contracts import KINDS
 from restorer.registry import BUILT_IN, HOOKS, registry
 from restorer.simulation import Simulation
@@ -68,7 +68,7 @@ def recipe_keys():
     for kind, text in PLUGIN_FLAGS.items():
         rows[kind] = [f"one of the [{plural(kind)}](plugins.md#{plural(kind)})", text]
     for number in restorer.Recipe.numbers():
-        rows[number.name] = [values_text(number), prose(number.declared.help)]
+        rows[number.name] = [number.expectation_with_unit, prose(number.declared.help)]
     keys = [field.name for field in dataclasses.fields(restorer.Recipe)]
     return table(["Key", "Takes", "Meaning"], [[f"`{key}`", *rows[key]] for key in keys])
 
@@ -105,7 +105,12 @@ def plugins():
 
 def parameter_row(parameter):
     default = "required" if parameter.required else f"`{default_text(parameter)}`"
-    return [f"`{parameter.name}`", default, values_text(parameter), prose(parameter.declared.help)]
+    return [
+        f"`{parameter.name}`",
+        default,
+        parameter.expectation_with_unit,
+        prose(parameter.declared.help),
+    ]
 
 
 def declared(thing):

@@ -8,8 +8,8 @@ CHROMA = restorer.Param(
     above=0.0, help="How much more a change of colour costs than a change of brightness."
 )
 
-# Brightness, then two colour differences. The rows are orthonormal.
-_OPPONENT = np.array([[1, 1, 1], [1, 0, -1], [1, -2, 1]]) / np.sqrt([[3], [2], [6]])
+# Brightness, then two colour differences. The rows are orthonormal, so white noise stays white.
+OPPONENT = np.array([[1, 1, 1], [1, 0, -1], [1, -2, 1]]) / np.sqrt([[3], [2], [6]])
 
 
 def axis_weights(grid: restorer.Grid) -> list[float]:
@@ -38,6 +38,6 @@ def colour_layers(
     if grid.channels != 3 or chroma == 1:
         return [], 1.0
     here = (0,) * grid.ndim
-    rows = _OPPONENT * [[1], [chroma], [chroma]]
+    rows = OPPONENT * [[1], [chroma], [chroma]]
     layer = [[restorer.Tap(c, here, w) for c, w in enumerate(row.tolist()) if w] for row in rows]
     return [layer], max(chroma, 1.0)

@@ -13,9 +13,7 @@ import restorer
 
 from ._guide import gains
 from ._prior_file import read_prior
-
-# Brightness and two differences of colour. Orthonormal, so that white noise stays white.
-_OPPONENT = np.array([[1, 1, 1], [1, 0, -1], [1, -2, 1]]) / np.sqrt([[3], [2], [6]])
+from ._shared import OPPONENT
 
 
 @dataclass(frozen=True)
@@ -52,7 +50,7 @@ class Learned(restorer.GuidedAnalysis):
                 f"the learned prior is for 2-D pictures, but these data are {grid.ndim}-D. "
                 "Choose another preset or analysis."
             )
-        mixings = _OPPONENT if grid.channels == 3 else np.eye(grid.channels)
+        mixings = OPPONENT if grid.channels == 3 else np.eye(grid.channels)
         return self._transform("plain", grid, [restorer.Family(mixing) for mixing in mixings])
 
     def rebind(

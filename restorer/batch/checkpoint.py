@@ -16,7 +16,7 @@ import numpy as np
 
 from restorer.batch.fingerprints import digest_of
 from restorer.batch.outputs import read_table
-from restorer.files import atomic
+from restorer.files import atomic, write_whole
 from restorer.model.arrays import Array
 from restorer.model.errors import InputError
 from restorer.pieces.budget import Budget
@@ -158,8 +158,7 @@ class Checkpoint(Shelf):
         return stored
 
     def _write(self, name: str, table: dict[str, Any]) -> None:
-        with atomic(self.folder() / name) as temporary:
-            temporary.write_text(json.dumps(table), "utf-8")
+        write_whole(self.folder() / name, json.dumps(table))
 
     def folder(self) -> Path:
         self._folder.mkdir(parents=True, exist_ok=True)

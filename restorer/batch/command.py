@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Sequence
 
 from restorer.batch.fingerprints import plugin_files
+from restorer.model.bounds import bounds_text
 from restorer.model.errors import InputError
 from restorer.model.plugin import Plugin
 from restorer.model.recipe import Recipe
@@ -29,7 +30,7 @@ def command_line(
         if isinstance(value, Plugin):
             text = _plugin(name, value)
         elif name == "bounds":
-            text = ",".join(repr(side) if abs(side) < float("inf") else "" for side in value)
+            text = bounds_text(value)
         else:
             text = "x".join(f"{n:.17g}" for n in value) if isinstance(value, tuple) else str(value)
         words += [flag, text]

@@ -8,8 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from restorer.batch.jobs import stem_of
-from restorer.files import atomic, output_suffix, write
-from restorer.model.errors import InputError
+from restorer.files import output_suffix, refuse_existing, write, write_whole
 from restorer.model.result import Result
 from restorer.model.scan import Scan
 from restorer.recipes import recipe_toml
@@ -44,17 +43,11 @@ def write_result(
     folder = Path(folder)
     paths = result_paths(scan, folder / (stem or stem_of(scan.path or Path("data"))), format)
     if not overwrite:
-        refuse_existing(list(paths.values()))
+        refuse_existing(paths.values())
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".restorer-", dir=folder) as staging:
         files = stage(result, scan, paths, Path(staging))
         return move_into_place(Path(staging), files, overwrite)
-
-
-def refuse_existing(paths: list[Path]) -> None:
-    for path in paths:
-        if os.path.lexists(path):
-            raise InputError(f"{path} already exists. Use --overwrite to replace it.")
 
 
 def stage(result: Result, scan: Scan, paths: dict[str, Path], staging: Path) -> tuple[Path, ...]:
@@ -66,8 +59,7 @@ def stage(result: Result, scan: Scan, paths: dict[str, Path], staging: Path) -> 
         if array is not None:
             write(staging / paths[role].name, array, scan, role=role, recipe=recipe)
     record = result.report | {"files": {role: paths[role].name for role in roles}}
-    with atomic(staging / paths["report"].name) as temporary:
-        temporary.write_text(json.dumps(record, indent=2) + "\n", "utf-8")
+    write_whole(staging / paths["report"].name, json.dumps(record, indent=2) + "\n")
     return tuple(paths[role] for role in (*roles, "report"))
 
 

@@ -7,8 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from restorer.batch.outputs import refuse_existing
-from restorer.files import write
+from restorer.files import refuse_existing, write
 from restorer.samples import Sample
 
 

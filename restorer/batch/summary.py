@@ -6,7 +6,7 @@ from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from restorer.files import atomic
+from restorer.files import write_whole
 from restorer.files.table_write import as_text
 
 if TYPE_CHECKING:
@@ -74,5 +74,4 @@ class Summary:
         csv.writer(text).writerows([_COLUMNS.split(","), *rows.values()])
         # Excel takes a file with no byte-order mark for its local encoding.
         encoding = "utf-8" if text.getvalue().isascii() else "utf-8-sig"
-        with atomic(path) as temporary:
-            temporary.write_bytes(text.getvalue().encode(encoding))
+        write_whole(path, text.getvalue().encode(encoding))

@@ -2,6 +2,7 @@
 
 import io
 import os
+import signal
 import sys
 import threading
 from collections import Counter
@@ -17,7 +18,6 @@ from restorer.engine.cache import announcing
 
 # Ctrl-C waits this long for a pause, at which the work can be saved.
 _SECONDS_TO_STOP = 0.5
-_INTERRUPTED = 130
 
 
 def follow(batch: Generator[Progress, None, None], output: Path) -> bool:
@@ -70,7 +70,7 @@ def follow(batch: Generator[Progress, None, None], output: Path) -> bool:
         print("Stopped. Run the same command again to go on.", file=sys.stderr, flush=True)
         if not wait([ended], _SECONDS_TO_STOP).done:
             # Files appear whole or not at all, so this is as safe as a kill.
-            os._exit(_INTERRUPTED)
+            os._exit(128 + signal.SIGINT)
         raise
     ended.result()
     kinds = ("done", "skipped", "failed", "not converged")

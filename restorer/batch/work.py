@@ -15,12 +15,12 @@ from restorer.batch.order import Order
 from restorer.batch.outputs import (
     move_into_place,
     read_table,
-    refuse_existing,
     report_path,
     result_paths,
     stage,
 )
 from restorer.batch.progress import Outcome, Step
+from restorer.files import refuse_existing
 from restorer.inputs import opened
 from restorer.model.errors import InputError, RestorerError
 from restorer.parts import Parts
@@ -36,7 +36,7 @@ class Work:
         self._stem = order.output / job.stem
         self._staging = folder_for(self._stem) / "results"
         # Says that the staged files may replace others, whatever the call that moves them.
-        self._licence = self._staging / "overwrite"
+        self._overwrite_marker = self._staging / "overwrite"
         self._checkpoint: Checkpoint | None = None
 
     def run(self, share: int | None = None) -> Generator[Step, None, Outcome | None]:
@@ -85,7 +85,9 @@ class Work:
         staged = read_table(self._staging / report.name)
         if self._is_ours(staged):
             # It was cut off while its finished files were being moved.
-            files = move_into_place(self._staging, self._files(staged), self._licence.exists())
+            files = move_into_place(
+                self._staging, self._files(staged), self._overwrite_marker.exists()
+            )
             checkpoint.discard()
             return Outcome(job.source, "done", files, staged)
         earlier = read_table(report)
@@ -106,7 +108,7 @@ class Work:
                 raise InputError(
                     f"{report} is of another input or recipe. Use --overwrite to replace it."
                 )
-            refuse_existing(list(self._paths.values()))
+            refuse_existing(self._paths.values())
         checkpoint.load(overwrite)
         self._checkpoint = checkpoint
         return None
@@ -136,9 +138,9 @@ class Work:
         overwrite = self._order.settings.overwrite
         try:
             if overwrite:
-                self._licence.touch()
+                self._overwrite_marker.touch()
             elif not self._completing:
-                refuse_existing(list(self._paths.values()))
+                refuse_existing(self._paths.values())
             files = stage(result, self.scan, self._paths, self._staging)
         except OSError:
             # On a full disk, the room is needed.

@@ -83,6 +83,6 @@ def _known(name: str) -> str:
 
 
 def _refuse_existing(name: str, folder: str | os.PathLike[str], overwrite: bool) -> None:
-    for path in paths(name, folder):
-        if not overwrite and os.path.lexists(path):
-            raise InputError(f"{path} already exists. Use --overwrite to replace it.")
+    from restorer.files import refuse_existing
+
+    refuse_existing(() if overwrite else paths(name, folder))

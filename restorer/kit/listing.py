@@ -44,15 +44,11 @@ def default_text(parameter: Parameter) -> str:
     return "auto" if parameter.default is None else str(parameter.default).lower()
 
 
-def values_text(parameter: Parameter) -> str:
-    unit = parameter.declared.unit
-    units = f", in {'the units of the data' if unit == 'data' else unit}" if unit else ""
-    return parameter.expectation + units
-
-
 def _described(parameter: Parameter) -> str:
     default = " (required)" if parameter.required else f"={default_text(parameter)}"
-    return f"{parameter.name}{default}: {values_text(parameter)}. {parameter.declared.help}"
+    return (
+        f"{parameter.name}{default}: {parameter.expectation_with_unit}. {parameter.declared.help}"
+    )
 
 
 def _plots(plugin: type[Plugin]) -> Iterator[str]:

@@ -38,3 +38,8 @@ def checked_bounds(bounds: Any) -> Bounds:
 
 def limits_of(dtype: np.dtype[Any]) -> Bounds | None:
     return (np.iinfo(dtype).min, np.iinfo(dtype).max) if dtype.kind in "iu" else None
+
+
+def bounds_text(bounds: Bounds) -> str:
+    """As `checked_bounds` reads it."""
+    return ",".join(repr(side).removesuffix(".0") if math.isfinite(side) else "" for side in bounds)

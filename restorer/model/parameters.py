@@ -92,6 +92,12 @@ class Parameter:
         stated = [f"{words} {limit:g}" for words, limit in limits.items() if limit is not None]
         return f"{what} {' and '.join(stated)}".strip()
 
+    @property
+    def expectation_with_unit(self) -> str:
+        unit = self.declared.unit
+        units = f", in {'the units of the data' if unit == 'data' else unit}" if unit else ""
+        return self.expectation + units
+
     def _converted(self, value: Any) -> Any:
         match self.kind:
             case "float":

@@ -3,7 +3,7 @@
 import dataclasses
 import inspect
 from collections.abc import Sequence
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeVar
 
 from .arrays import Array
 from .grid import Grid
@@ -58,3 +58,11 @@ class Plugin:
         Afterwards the host chooses what is still `automatic()`.
         """
         return self
+
+
+P = TypeVar("P", bound=Plugin)
+
+
+def at_level(plugin: P, level: float) -> P:
+    """With each automatic parameter at its typical multiple of the noise's `level`."""
+    return plugin.replace(**{p.name: p.declared.typical * level for p in plugin.automatic()})

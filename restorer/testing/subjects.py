@@ -1,6 +1,6 @@
 """What the checks are run on, and how they fail."""
 
-from restorer.model.plugin import Plugin
+from restorer.model.plugin import Plugin, at_level
 from restorer.recipes import plugin_text
 from restorer.registry import registry
 
@@ -32,8 +32,4 @@ def examples(plugin: Plugin | type[Plugin]) -> list[Plugin]:
             "it has a required parameter, so give it a classmethod `examples` that returns a "
             "list of instances to check",
         )
-    level = _LEVELS.get(plugin.kind, 1.0)
-    return [
-        instance.replace(**{p.name: p.declared.typical * level for p in instance.automatic()})
-        for instance in instances
-    ]
+    return [at_level(instance, _LEVELS.get(plugin.kind, 1.0)) for instance in instances]

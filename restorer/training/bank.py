@@ -9,7 +9,9 @@ from scipy.fft import dct
 from torch import Tensor, nn
 from torch.nn import functional
 
-from .descent import MARGIN, Array, Band, mirror
+from restorer.model.filter_bank import MARGIN
+
+from .descent import Array, Band, mirror
 
 GRID = 32  # frequencies along each axis at which a bank's norm is measured
 

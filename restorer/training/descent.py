@@ -11,9 +11,10 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from restorer.model.filter_bank import MARGIN
+
 Array = NDArray[np.float32]
 
-MARGIN = 3  # mirrored pixels round a crop, as far as any filter reaches
 CHUNK = 256  # pixels whose patches and responses fit the first-level cache together
 
 

@@ -1,13 +1,12 @@
 """The noise's parameters, and the level that other automatic parameters are set from."""
 
 import math
-from typing import TypeVar
 
 import numpy as np
 
 from restorer.model.contracts import Noise
 from restorer.model.guidance import GuidedAnalysis
-from restorer.model.plugin import Plugin
+from restorer.model.plugin import at_level
 from restorer.model.problem import Measurement
 from restorer.model.recipe import Recipe
 
@@ -15,8 +14,6 @@ from .noise_level import measured_level
 
 # A guide would take the ripples of a PSF's misfit for texture, and spare them.
 _MISFIT_UNDER_A_GUIDE = 1.7
-
-P = TypeVar("P", bound=Plugin)
 
 
 def fitted_noise(recipe: Recipe, measurement: Measurement) -> tuple[Noise, bool]:
@@ -36,11 +33,6 @@ def fitted_noise(recipe: Recipe, measurement: Measurement) -> tuple[Noise, bool]
         # Either estimate takes whatever it did not expect for noise.
         level = min(level, recipe.penalty.noise_level(measurement.data) or level)
     return at_level(noise, level), False
-
-
-def at_level(plugin: P, level: float) -> P:
-    """With each automatic parameter at its typical multiple of `level`."""
-    return plugin.replace(**{p.name: p.declared.typical * level for p in plugin.automatic()})
 
 
 def rescaled(noise: Noise, ratio: float) -> Noise:

@@ -6,6 +6,7 @@ import numpy as np
 
 from restorer.engine.target import Target
 from restorer.model.pausing import Pausing
+from restorer.model.plugin import at_level
 from restorer.model.problem import Measurement
 from restorer.model.recipe import Recipe
 
@@ -15,7 +16,7 @@ from .defaults import minimiser
 from .easing import eased
 from .excerpt import excerpt
 from .floors import least_level, least_weight
-from .noise import at_level, rescaled, typical_deviation, unknown_level
+from .noise import rescaled, typical_deviation, unknown_level
 from .risk import HeldOutRisk, Risk, SteinRisk
 from .search import (
     best_deblurring_weight,

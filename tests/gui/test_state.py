@@ -13,7 +13,7 @@ from restorer import samples
 from restorer.gui.launching import advice
 from restorer.gui.state.figures import figure
 from restorer.gui.state.frames import Plane, Trace
-from restorer.gui.state.selection import inside
+from restorer.gui.state.geometry import inside
 from restorer.gui.state.ticks import ticks
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from restorer.model.contracts import Penalty
 from restorer.model.parameters import Parameter
-from restorer.model.plugin import Plugin
+from restorer.model.plugin import Plugin, at_level
 
 from .frames import Trace
 from .wording import spelled
@@ -21,10 +21,9 @@ def help_text(plugin: type[Plugin]) -> str:
 
 def described(parameter: Parameter) -> tuple[str, str, str]:
     """Its name, its default and its meaning."""
-    unit = {"data": "the data's units"}.get(parameter.declared.unit or "", parameter.declared.unit)
     default = "needed" if parameter.required else spelled(parameter.default) or "automatic"
-    takes = parameter.expectation + (f", in {unit}" if unit else "")
-    return parameter.name, default, f"{parameter.declared.help} Takes {takes}.".strip()
+    meaning = f"{parameter.declared.help} Takes {parameter.expectation_with_unit}."
+    return parameter.name, default, meaning.strip()
 
 
 def penalty_curves(plugin: type[Plugin]) -> tuple[list[Trace], list[Trace]] | None:
@@ -32,7 +31,7 @@ def penalty_curves(plugin: type[Plugin]) -> tuple[list[Trace], list[Trace]] | No
     if not issubclass(plugin, Penalty) or not plugin.separable:
         return None
     penalty = plugin(**{p.name: p.declared.typical for p in plugin.parameters() if p.required})
-    penalty = penalty.replace(**{p.name: p.declared.typical for p in penalty.automatic()})
+    penalty = at_level(penalty, 1.0)
     sizes = [getattr(penalty, p.name) for p in plugin.parameters() if p.declared.unit == "data"]
     r = np.linspace(0, max([5.0, *(1.5 * size for size in sizes)]), 151)
     costs = np.array([penalty.value(float(x)) for x in r], float)

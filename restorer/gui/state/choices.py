@@ -4,6 +4,7 @@ from typing import Any
 
 from PyQt6.QtCore import QObject, pyqtSignal
 
+from restorer.model.bounds import bounds_text
 from restorer.model.contracts import KINDS
 from restorer.model.errors import InputError
 from restorer.model.parameters import Parameter
@@ -12,7 +13,7 @@ from restorer.model.recipe import Recipe
 from restorer.recipes import plugin_from, preset, recipe_from
 from restorer.registry import key_of, registry
 
-from .wording import request, spelled_bounds, starting_value
+from .wording import request, starting_value
 
 
 class Choices(QObject):
@@ -76,7 +77,7 @@ class Choices(QObject):
         if not self._fresh:
             return None
         if key == "bounds" and self._known.bounds:
-            return spelled_bounds(self._known.bounds)
+            return bounds_text(self._known.bounds)
         return getattr(self._known if kind is None else getattr(self._known, kind), key, None)
 
     def learn(self, recipe: Recipe, revision: int) -> None:
@@ -101,7 +102,7 @@ class Choices(QObject):
                 name = self._names[key] = key_of(value.name)
                 self._settings[key, name] = _settings_of(value)
             else:
-                self._values[key] = spelled_bounds(value) if key == "bounds" else value
+                self._values[key] = bounds_text(value) if key == "bounds" else value
         self._change()
 
     def forget_missing(self) -> None:

@@ -17,7 +17,7 @@ from restorer.recipes import recipe_from
 
 from .document import Document
 from .frames import Position
-from .view import Point
+from .geometry import Point
 
 # For each spatial axis, the samples that a piece covers.
 Box = dict[str, slice]

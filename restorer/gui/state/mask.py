@@ -5,13 +5,15 @@ import math
 import numpy as np
 from PyQt6.QtCore import QObject, pyqtSignal
 
-from restorer.inputs import load
-from restorer.model.arrays import Array
+from restorer.model.arrays import Array, Shape
+from restorer.model.contracts import Operator
+from restorer.model.grid import Grid
+from restorer.recipes import plugin_from
 
 from .choices import Choices
 from .document import Document
+from .geometry import Point, distance_to_segment
 from .tasks import Latest, Tasks
-from .view import Point
 
 _MOST_UNDONE = 30
 
@@ -57,10 +59,8 @@ class Mask(QObject):
             for a, b, length in zip(start[::-1], end[::-1], self._shape, strict=True)
         )
         y, x = np.ogrid[rows, columns]
-        offset = (x + 0.5 - start[0]) + 1j * (y + 0.5 - start[1])
-        way = complex(*end) - complex(*start)
-        along = np.clip((offset / way).real, 0, 1) if way else 0
-        self.painted[rows, columns][np.abs(offset - along * way) <= radius] = not erase
+        covered = distance_to_segment(x + 0.5, y + 0.5, start, end) <= radius
+        self.painted[rows, columns][covered] = not erase
         self.changed.emit()
 
     def end_stroke(self) -> None:
@@ -86,16 +86,17 @@ class Mask(QObject):
         if source is not self._source:
             self._source, self.painted = source, None
             if source is not None:
-                self._loader.ask(lambda: (source, _hidden(source)))
+                shape = self._shape
+                self._loader.ask(lambda: (source, _hidden(source, shape)))
         self.changed.emit()
 
     def _loaded(self, outcome: tuple[object, Array]) -> None:
-        if outcome[0] is self._source and outcome[1].shape == self._shape:
+        if outcome[0] is self._source:
             self.painted = outcome[1]
             self.changed.emit()
 
 
-def _hidden(source: object) -> Array:
-    scan = load(source)
-    kept = np.nan_to_num(scan.data) != 0
-    return np.asarray(~(kept.any(axis=-1) if scan.axes.endswith("C") else kept), np.uint8)
+def _hidden(source: object, shape: Shape) -> Array:
+    mask = plugin_from("operator", {"name": "mask", "file": source})
+    assert isinstance(mask, Operator)
+    return np.asarray(np.asarray(mask.observed(Grid(shape)))[0] == 0, np.uint8)

@@ -18,10 +18,11 @@ from . import crops
 from .choices import Choices
 from .document import Document
 from .frames import Frame, Position, abscissa
+from .geometry import Point
 from .messages import Message, explained
 from .runs import frame_of
 from .tasks import Latest, Tasks
-from .view import Point, View
+from .view import View
 
 # A picture shown sooner would be little more than the data, and would flicker as a slider moves.
 _SECONDS_TO_FIRST_PICTURE = 0.06

@@ -8,7 +8,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from restorer.files import atomic, output_suffix, suffix_of
+from restorer.files import atomic, output_suffix, suffix_of, write_whole
 from restorer.model.recipe import Recipe
 from restorer.recipes import recipe_toml
 
@@ -74,15 +74,11 @@ def command_for(recipe: Recipe, document: Document) -> str:
 
 
 def write_recipe(recipe: Recipe, path: Path) -> tuple[Path]:
-    with atomic(path) as temporary:
-        temporary.write_text(recipe_toml(recipe), "utf-8")
-    return (path,)
+    return write_bytes(recipe_toml(recipe).encode(), path)
 
 
 def write_bytes(content: bytes, path: Path) -> tuple[Path]:
-    with atomic(path) as temporary:
-        temporary.write_bytes(content)
-    return (path,)
+    return (write_whole(path, content),)
 
 
 def write_traces(traces: list[Trace], path: Path) -> tuple[Path]:

@@ -6,15 +6,14 @@ from functools import partial
 import numpy as np
 from PyQt6.QtCore import QObject, pyqtSignal
 
-from restorer.model.arrays import Array
 from restorer.model.result import Region
 
 from .document import Document
 from .figures import figure
 from .frames import BAND, Frame, Position, abscissa, index_of
+from .geometry import Point, inside
 from .runs import Run
 from .tasks import Latest, Tasks
-from .view import Point
 
 
 @dataclass(frozen=True)
@@ -54,17 +53,6 @@ class Selection(QObject):
     def _take(self, reading: Reading) -> None:
         self.reading = reading
         self.measured.emit()
-
-
-def inside(outline: list[Point], shape: tuple[int, ...]) -> Array:
-    """The pixels whose centres lie in a polygon, by the even-odd rule."""
-    crossings = np.zeros((shape[0], shape[1] + 1), np.uint8)
-    for (x0, y0), (x1, y1) in zip(outline, [*outline[1:], *outline[:1]], strict=True):
-        rows = np.arange(*np.clip(np.ceil(np.sort([y0, y1]) - 0.5), 0, shape[0]).astype(int))
-        if len(rows):
-            x = x0 + (rows + 0.5 - y0) * (x1 - x0) / (y1 - y0)
-            crossings[rows, np.clip(np.ceil(x - 0.5), 0, shape[1]).astype(int)] ^= 1
-    return np.bitwise_xor.accumulate(crossings, axis=1)[:, :-1].astype(bool)
 
 
 def _reading(

@@ -9,10 +9,10 @@ from PyQt6.QtCore import QObject, pyqtSignal
 
 from .document import Document
 from .frames import Position
+from .geometry import Point
 from .runs import Run
 from .tones import Tone, group_of
 
-Point = tuple[float, float]
 LAYOUTS = {"single": "One view", "wipe": "Wipe", "pair": "Side by side", "all": "All views"}
 _ZOOMS = 1 / 256, 128
 

@@ -114,10 +114,6 @@ def spelled(value: Any, digits: int | None = None) -> str:
     return "" if value is None else str(value)
 
 
-def spelled_bounds(bounds: tuple[float, float]) -> str:
-    return ",".join(spelled(float(side)) if np.isfinite(side) else "" for side in bounds)
-
-
 def recipe_label(recipe: Recipe) -> str:
     prior = " on ".join(plugin.name for plugin in (recipe.penalty, recipe.analysis) if plugin)
     words = [prior or recipe.preset or "automatic"]

@@ -17,10 +17,10 @@ from PyQt6.QtGui import (
 from PyQt6.QtWidgets import QWidget
 
 from restorer.gui.state.frames import Plane
+from restorer.gui.state.geometry import Point
 from restorer.gui.state.scene import Item
 from restorer.gui.state.session import Session
 from restorer.gui.state.tones import group_of
-from restorer.gui.state.view import Point
 
 from .gestures import Gestures
 from .images import wrapped

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from PyQt6.QtCore import QPointF, QRectF, Qt
 from PyQt6.QtGui import QKeyEvent, QMouseEvent, QWheelEvent
 
-from restorer.gui.state.view import Point
+from restorer.gui.state.geometry import Point, distance_to_segment
 
 if TYPE_CHECKING:
     from .canvas import Canvas
@@ -122,7 +122,7 @@ class Gestures:
         if canvas.divider is not None and abs(at.x() - canvas.divider) < 1.6 * _GRIP:
             left, width = canvas.frame.left(), max(canvas.frame.width(), 1)
             return lambda now: view.set_wipe((now.x() - left) / width), Cursor.SplitHCursor
-        if view.line_shown and _distance(start, *line) < grip:
+        if view.line_shown and distance_to_segment(*start, *line) < grip:
             return moving_line(0, 1), Cursor.SizeAllCursor
         crop, box = canvas.crop, self._session.preview.box
         # A crop that fills the view, or the picture, must leave a way to pan.
@@ -176,8 +176,3 @@ def _moved(point: Point, shift: Point) -> Point:
 
 def _middle(box: tuple[int, int, int, int]) -> Point:
     return box[0] + box[2] / 2, box[1] + box[3] / 2
-
-
-def _distance(point: Point, start: Point, end: Point) -> float:
-    offset, way = complex(*point) - complex(*start), complex(*end) - complex(*start)
-    return abs(offset - way * min(max((offset / way).real, 0), 1)) if way else abs(offset)
