@@ -87,6 +87,12 @@ def separator_of(lines: Sequence[str]) -> str:
     def widths(mark: str) -> set[int]:
         return {len(cells) for cells, merit in zip(rows[mark], merits[mark], strict=True) if merit}
 
+    # Spaces also get numbers out of a title or a spoilt row, which is no reason to prefer them.
+    if best == SPACES and widths("\t") and min(widths("\t")) == max(widths("\t")) > 1:
+        scored = zip(rows[SPACES], merits[SPACES], merits["\t"], strict=True)
+        gained = [cells for cells, spaced, tabbed in scored if spaced > tabbed]
+        if len(gained) < merits["\t"].count(2) and all(kind(row[0]) == TEXT for row in gained):
+            return "\t"
     # Tabs that only line columns up come in runs of any length.
     aligned = best == "\t" and len(widths("\t")) > 1 and len(widths(SPACES)) == 1
     return SPACES if aligned and sum(merits[SPACES]) == sum(merits[best]) else best

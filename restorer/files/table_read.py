@@ -76,7 +76,7 @@ def _down_columns(
     if names is None:
         _check_strays(block, max(values))
     if len(values) == 1:
-        _check_lone_column(table, block, min(values))
+        _check_lone_column(table, block, *next(iter(values.items())))
     times = [i for i in range(len(block.kinds[0])) if _share(block, i, TIME) > 0.5]
     dated_first = bool(times) and times[0] < min(values)
     x = _x_column(values, names) if has_x and not dated_first else None
@@ -225,11 +225,15 @@ def _is_monotonic(values: NDArray[Any]) -> bool:
     return bool((steps > 0).all() or (steps < 0).all())
 
 
-def _check_lone_column(table: Table, block: Block, column: int) -> None:
+def _check_lone_column(table: Table, block: Block, column: int, values: NDArray[Any]) -> None:
     """If the one signal is blank throughout, x must not be restored in its place."""
     names = column_names(table.text.lines, table.separator, block.lines[0], column + 2)
-    if names and all(names[column:]) and _share(block, column + 1, EMPTY) == 1:
+    if _share(block, column + 1, EMPTY) < 1:
+        return
+    if names and all(names[column:]):
         raise InputError(f'its column "{names[-1]}" has no values')
+    if len(values) > 4 and even_step(values):
+        raise InputError(f"it has only an x column: column {column + 2} has no values")
 
 
 def _counts_rows(column: NDArray[Any]) -> bool:
@@ -262,7 +266,10 @@ def _x_column(values: Columns, names: Sequence[str] | None) -> int | None:
 def _rows_with_x(block: Block, x: int, *, named: bool) -> slice:
     """A first row with a blank x holds names, and a last one totals. Any other is a fault."""
     blank = [not "".join(row[x : x + 1]).strip() for row in (block.cells[0], block.cells[-1])]
-    rows = slice(int(blank[0] and not named), len(block.lines) - blank[1])
+    # Signals may be named by their times or doses, but a lone one only by pandas' 0.
+    others = [cell.strip() for cell in block.cells[0] if cell.strip()]
+    heading = blank[0] and not named and (len(others) > 1 or "".join(others).isdigit())
+    rows = slice(int(heading), len(block.lines) - blank[1])
     for line, kinds in zip(block.lines[rows], block.kinds[rows], strict=True):
         if kinds[x : x + 1] != NUMBER:
             raise InputError(f"line {line + 1} has no x value")
