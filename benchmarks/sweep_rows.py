@@ -1,0 +1,52 @@
+"""A row of the sweep's table."""
+
+from dataclasses import dataclass
+
+HEADER = ["Job", "Gap", "Time", "MB", "Peer", "Its time", "Its MB", "Quality and notes"]
+
+
+@dataclass
+class Row:
+    name: str
+    seconds: float
+    peer: str
+    peer_seconds: float
+    note: str = ""
+    peak: int | None = None
+    peer_peak: int | None = None
+    # The largest gap that meets the row's target, where it has one.
+    most: float | None = None
+
+    @property
+    def gap(self):
+        return self.seconds / self.peer_seconds
+
+    @property
+    def missed(self):
+        return self.most is not None and self.gap > self.most
+
+    def cells(self):
+        verdict = self.most and f"target {_ratio(self.most)}: {'missed' if self.missed else 'met'}"
+        return [
+            self.name,
+            _ratio(self.gap),
+            _duration(self.seconds),
+            _megabytes(self.peak),
+            self.peer,
+            _duration(self.peer_seconds),
+            _megabytes(self.peer_peak),
+            "; ".join(filter(None, (self.note, verdict))),
+        ]
+
+
+def _ratio(gap):
+    return f"{float(f'{gap:.2g}'):g}×"
+
+
+def _duration(seconds):
+    unit, size = next(pair for pair in (("s", 1), ("ms", 1e-3), ("µs", 0)) if seconds >= pair[1])
+    return f"{float(f'{seconds / (size or 1e-6):.2g}'):g} {unit}"
+
+
+def _megabytes(count):
+    return "" if count is None else f"{count / 1e6:.0f}"
