@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from .model.errors import InputError as InputError
     from .model.errors import PluginError as PluginError
     from .model.errors import RestorerError as RestorerError
+    from .model.filling import filled as filled
     from .model.filter_bank import Family as Family
     from .model.filter_bank import FilterBank as FilterBank
     from .model.filter_bank import Knee as Knee
@@ -38,7 +39,6 @@ if TYPE_CHECKING:
     from .model.guidance import GuidedAnalysis as GuidedAnalysis
     from .model.linear import LinearMap as LinearMap
     from .model.linear import Transform as Transform
-    from .model.linear import filled as filled
     from .model.parameters import AUTO as AUTO
     from .model.parameters import Numbers as Numbers
     from .model.parameters import Param as Param
@@ -69,10 +69,11 @@ _EXPORTS = {
     "model.contracts": "Analysis Noise Operator Penalty Sampler",
     "model.convolution": "Boundary convolution",
     "model.errors": "DivergenceError InputError PluginError RestorerError",
+    "model.filling": "filled",
     "model.filter_bank": "Family FilterBank Knee",
     "model.grid": "Grid",
     "model.guidance": "Conditions GuidedAnalysis",
-    "model.linear": "LinearMap Transform filled",
+    "model.linear": "LinearMap Transform",
     "model.parameters": "AUTO Numbers Param Source",
     "model.recipe": "Recipe",
     "model.result": "Region Result Snapshot",

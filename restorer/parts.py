@@ -96,7 +96,7 @@ class Parts:
     def values(self, index: Index) -> Array:
         stored = self.channels_first(np.asarray(self.scan.data[index]))
         values = stored.astype(np.result_type(self.precision, stored.dtype.type), order="C")
-        if np.isinf(values).any():
+        if stored.dtype.kind in "fc" and np.isinf(values).any():
             raise InputError("the data contain infinite values. Use NaN for what was not observed.")
         return values
 

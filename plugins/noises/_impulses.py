@@ -1,6 +1,7 @@
 """Finds values that are sharper than anything an instrument's optics let through."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
+from itertools import product
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -15,7 +16,7 @@ _SPREADS_FOR_COUNTING = 6.0
 _MARGIN = 2.8
 # The least and greatest values are salt and pepper if at least this share of the data have them.
 _COMMON = 1e-3
-_VALUES_AT_ONCE = 1 << 17
+_VALUES_AT_ONCE = 1 << 14
 
 
 def impulses(data: restorer.Array) -> restorer.Array:
@@ -32,14 +33,15 @@ def _in_plane(plane: restorer.Array) -> restorer.Array:
     if known.sum() < 8:
         return np.zeros(plane.shape, bool)
     rest = np.where(_stuck(plane), np.nan, plane)
-    distance, spread = _by_windows(_standing_out, rest)
-    margin = _MARGIN * float(_median(distance.ravel()))
-    share = np.mean(distance > _SPREADS_FOR_COUNTING * spread + margin, where=known)
+    levels = _levels(rest)
+    margin = _MARGIN * float(_median(np.abs(rest - levels).ravel()))
+    places, distance, spread = _standing_out(rest, levels, margin)
+    share = np.sum(distance > _SPREADS_FOR_COUNTING * spread + margin) / known.sum()
     spreads = np.clip(np.sqrt(0.5 / max(share, 1e-6)), *_SPREADS)
-    rest[distance > spreads * spread + margin] = np.nan
+    rest.flat[places[distance > spreads * spread + margin]] = np.nan
     # Some of a cluster stand out only once the others are gone.
-    distance, spread = _by_windows(_standing_out, rest)
-    rest[distance > spreads * spread + margin] = np.nan
+    places, distance, spread = _standing_out(rest, _levels(rest), margin)
+    rest.flat[places[distance > spreads * spread + margin]] = np.nan
     return np.asarray(known & np.isnan(rest))
 
 
@@ -52,43 +54,88 @@ def _stuck(plane: restorer.Array) -> restorer.Array:
         suspects += np.argsort(counts)[-2:].tolist()
     common = [values[n] for n in suspects if counts[n] >= max(_COMMON * plane.size, 8)]
     stuck = np.isin(plane, common)
-    if stuck.any():
-        stuck &= plane != _by_windows(lambda windows: _median(windows)[None], plane)[0]
+    places = np.flatnonzero(stuck)
+    for part, windows in _windows_at(plane, places):
+        stuck.flat[places[part]] = plane.flat[places[part]] != _median(windows)
     return stuck
 
 
-def _standing_out(windows: restorer.Array) -> restorer.Array:
-    """How far each centre is from its neighbours, and how far the picture's own detail goes."""
-    middle = windows.shape[-1] // 2
-    # Places in the flattened window, from the centre: the nearest, and those on a line through it.
-    near, lines = ((1, 2), (1,)) if middle == 4 else ((1, 4, 5, 6), (1, 4, 5, 6))
-    centre = windows[..., middle]
-    level = _median(windows[..., [middle + side * step for step in near for side in (-1, 1)]])
-    distance = np.abs(centre - level)
-    spread = _median(np.abs(np.delete(windows, middle, -1) - level[..., None]))
-    gaps = np.abs(windows - centre[..., None])
-    along = np.fmin.reduce(
-        [np.maximum(gaps[..., middle - n], gaps[..., middle + n]) for n in lines]
+def _levels(plane: restorer.Array) -> restorer.Array:
+    """The median of each value's nearest neighbours."""
+    windows = _windows(plane)
+    nearest = (
+        [(0, column) for column in (2, 3, 5, 6)]
+        if len(plane) == 1
+        else [(row, column) for row in (1, 2, 3) for column in (1, 2, 3) if (row, column) != (2, 2)]
     )
-    # A thin line is not an impulse.
-    return np.stack([distance, np.where(along < distance / 3, np.inf, spread)])
+    levels = np.empty_like(plane)
+    for block in _blocks(plane.shape):
+        # Sorted by swaps between whole arrays, which send NaN to the end.
+        values = [windows[(*block, *place)] for place in nearest]
+        for turn in range(len(values)):
+            for n in range(turn % 2, len(values) - 1, 2):
+                pair = values[n : n + 2]
+                values[n : n + 2] = np.fmin(*pair), np.maximum(*pair)
+        half = len(values) // 2
+        level = (values[half - 1] + values[half]) / 2
+        short = np.isnan(values[-1])
+        level[short] = _middle(np.stack([value[short] for value in values], axis=-1))
+        levels[block] = level
+    return levels
 
 
-def _by_windows(
-    action: Callable[[restorer.Array], restorer.Array], plane: restorer.Array
-) -> restorer.Array:
-    """`action` takes the flattened window round each value: 5×5, or 9 long in a signal."""
+def _blocks(shape: tuple[int, ...]) -> Iterator[tuple[slice, slice]]:
+    rows = max(_VALUES_AT_ONCE // shape[1], 1)
+    for top, left in product(range(0, shape[0], rows), range(0, shape[1], _VALUES_AT_ONCE)):
+        yield slice(top, top + rows), slice(left, left + _VALUES_AT_ONCE)
+
+
+def _standing_out(
+    plane: restorer.Array, levels: restorer.Array, margin: float
+) -> tuple[restorer.Array, restorer.Array, restorer.Array]:
+    """The places that are over `margin` from their level, how far, and how far the picture's own
+    detail goes there."""
+    distances = np.abs(plane - levels).ravel()
+    places = np.flatnonzero(distances > margin)
+    distance, spread = distances[places], np.empty(len(places), plane.dtype)
+    # Steps in the flattened window that follow a line through its centre.
+    lines = (1,) if len(plane) == 1 else (1, 4, 5, 6)
+    for part, windows in _windows_at(plane, places):
+        middle, level = windows.shape[1] // 2, levels.flat[places[part]][:, None]
+        gaps = np.abs(windows - windows[:, middle, None])
+        along = np.fmin.reduce(
+            [np.maximum(gaps[:, middle - n], gaps[:, middle + n]) for n in lines]
+        )
+        detail = _median(np.abs(np.delete(windows, middle, 1) - level))
+        # A thin line is not an impulse.
+        spread[part] = np.where(along < distance[part] / 3, np.inf, detail)
+    return places, distance, spread
+
+
+def _windows(plane: restorer.Array) -> restorer.Array:
+    """Round each value: 5×5, or 9 long in a signal."""
     shape = (1, 9) if len(plane) == 1 else (5, 5)
     padded = np.pad(plane, [(side // 2, side // 2) for side in shape], "reflect")
-    windows = sliding_window_view(padded, shape)
-    rows = max(_VALUES_AT_ONCE // plane.shape[1], 1)
-    bands = (windows[first : first + rows] for first in range(0, len(plane), rows))
-    return np.concatenate([action(band.reshape(*band.shape[:2], -1)) for band in bands], axis=1)
+    return sliding_window_view(padded, shape)
+
+
+def _windows_at(
+    plane: restorer.Array, places: restorer.Array
+) -> Iterator[tuple[slice, restorer.Array]]:
+    """A run of these places at a time, with their flattened windows."""
+    windows = _windows(plane)
+    for start in range(0, len(places), _VALUES_AT_ONCE):
+        part = slice(start, start + _VALUES_AT_ONCE)
+        chosen = windows[np.unravel_index(places[part], plane.shape)]
+        yield part, chosen.reshape(len(chosen), -1)
 
 
 def _median(values: restorer.Array) -> restorer.Array:
     """Along the last axis and without the NaN; many times faster than `np.nanmedian`."""
-    ordered = np.sort(values)
+    return _middle(np.sort(values))
+
+
+def _middle(ordered: restorer.Array) -> restorer.Array:
     count = np.sum(~np.isnan(ordered), axis=-1, keepdims=True)
     middles = np.concatenate([(count - 1) // 2, count // 2], axis=-1)
     return np.asarray(np.take_along_axis(ordered, middles, -1).mean(axis=-1))

@@ -36,7 +36,7 @@ def camera_figures(
     unit = float(np.nanmax(np.abs(data))) or 1.0
     every = _blocks(data, unit)
     blocks = _calm(every)
-    counted = bool(np.nanmin(data) >= 0 and not np.nan_to_num(data % 1).any())
+    counted = bool(np.nanmin(data) >= 0 and not (data > np.floor(data)).any())
     if len(blocks.mean) < 2 or not blocks.variance.any():
         darkest = min(float(np.nanmin(data)), 0.0)
         return gain or (1.0 if counted else 1e-4 * unit), offset or darkest, read or 0.0

@@ -79,18 +79,21 @@ class Poisson(restorer.Noise):
         """Where a fit will lie: at the local mean, unless a datum is far darker than that."""
         from scipy.ndimage import uniform_filter
 
-        light = np.maximum(restorer.filled(observed).astype(float) - self.offset, 0) / self.gain
+        light = np.maximum(restorer.filled(observed) - self.offset, 0) / self.gain
         local = uniform_filter(light, (1, *[3] * (light.ndim - 1)), mode="nearest")
         floor = self._floor / self.gain
         fit = np.clip(local, 0, light + 1) + floor
-        bend = np.maximum(light + floor, fit) / np.square(fit)
+        bend = np.maximum((light + floor) / fit, 1) / fit
         # A penalty that ties no neighbours leaves the fit on the datum, or at rest on zero.
         bend = np.maximum(bend, (light > 0) / (light + floor))
-        return np.asarray(_ROOM * bend / self.gain**2)
+        return np.asarray(np.multiply(bend, _ROOM / self.gain**2, dtype=np.float64))
 
     def variance(self, predicted: restorer.Array) -> restorer.Array:
-        light = np.maximum(np.subtract(predicted, self.offset, dtype=np.float64), 0)
-        return np.asarray(self.gain * (light + self._floor))
+        light = np.asarray(np.maximum(predicted, self.offset, dtype=np.float64))
+        light -= self.offset
+        light += self._floor
+        light *= self.gain
+        return light
 
     def sample(self, predicted: restorer.Array, random: np.random.Generator) -> restorer.Array:
         photons = random.poisson(np.maximum(predicted - self.offset, 0) / self.gain)

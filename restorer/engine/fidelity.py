@@ -134,8 +134,9 @@ class Fidelity:
     def _pulled(self, weights: Array) -> Array:
         """Xᵀ of these weights on the observed data."""
         space = self._workspace
-        weights = np.where(np.isnan(self._measurement.data), 0, weights)
-        laid_out = np.nan_to_num(space.operator.laid_out(weights))
+        weights = np.where(np.isnan(self._measurement.data), 0, np.asarray(weights, np.float32))
+        # This also turns the NaN that lie past the frame into zeros.
+        laid_out = np.fmax(space.operator.laid_out(weights), 0)
         pulled = space.operator.adjoint(stored(space.operator.space, laid_out))
         return np.maximum(computed(pulled, self._threads), 0)
 

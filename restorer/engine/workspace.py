@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from restorer.model.arrays import Array, Shape
+from restorer.model.blocks import mean_of
 from restorer.model.problem import Brightness, Problem
 from restorer.model.stencil import Stencil
 
@@ -49,7 +50,7 @@ class Workspace:
         )
 
         guess = problem.guess()
-        centre, spread = float(guess.mean(dtype=np.float64)), _spread(guess)
+        centre, spread = _centre_and_spread(guess)
         self.scale = spread or abs(centre) or 1.0
         # Only where the mean would swamp the detail, and the maps are blind to it.
         shiftable = (
@@ -93,15 +94,20 @@ class Workspace:
 
     def inward(self, values: Array) -> Array:
         single = np.complex64 if np.iscomplexobj(values) else np.float32
-        return ((values - self.offset) / self.scale).astype(single, copy=False)
+        centred = values - self.offset if self.offset else values
+        return (centred / self.scale).astype(single, copy=False)
 
     @cached_property
     def roughness(self) -> float:
         """How neighbours differ in the first guess, which is how far a minimiser has to go."""
-        steps = [np.abs(np.diff(self.guess, axis=-1)), np.abs(np.diff(self.guess, axis=1))]
-        if self.metric is not None:
-            steps = [steps[0] / np.sqrt(self.metric[..., 1:])]
-        return max(*(float(step.mean()) if step.size else 0.0 for step in steps), 1e-4)
+        x, metric = self.guess, self.metric
+        if metric is not None:
+            step = mean_of(
+                lambda a, b, m: np.abs(a - b) / np.sqrt(m), x[..., 1:], x[..., :-1], metric[..., 1:]
+            )
+            return max(step, 1e-4)
+        pairs = (x[..., 1:], x[..., :-1]), (x[:, 1:], x[:, :-1])
+        return max(*(mean_of(lambda a, b: np.abs(a - b), *pair) for pair in pairs), 1e-4)
 
 
 def _adapted(brightness: Brightness, reach: Shape) -> tuple[Array, Array]:
@@ -115,6 +121,11 @@ def _adapted(brightness: Brightness, reach: Shape) -> tuple[Array, Array]:
     return variance ** (-brightness.power / 2), metric
 
 
-def _spread(values: Array) -> float:
-    size = float(np.abs(values).max())
-    return float(np.std(values / size)) * size if size and np.ptp(values) else 0.0
+def _centre_and_spread(values: Array) -> tuple[float, float]:
+    low, high = float(values.min()), float(values.max())
+    if low == high:
+        return low, 0.0
+    # As shares of the range, so that neither sums nor squares leave the values' type.
+    span = high - low
+    centre = low + span * mean_of(lambda v: (v - low) / span, values)
+    return centre, span * mean_of(lambda v: np.square((v - centre) / span), values) ** 0.5

@@ -143,7 +143,8 @@ def write(file: Path, output: Output) -> None:
         # Packed rows filter just as 8-bit grey ones do, so only the header differs.
         bits = np.unpackbits(codes[..., None], axis=-1)[..., 8 - depth :]
         codes = np.packbits(bits.reshape(height, -1), axis=-1)
-    encoded = bytes(imagecodecs.png_encode(np.ascontiguousarray(codes)))
+    # Filtered rows hold runs, but hardly any other repeats: seeking those takes four times as long.
+    encoded = bytes(imagecodecs.png_encode(np.ascontiguousarray(codes), strategy=zlib.Z_RLE))
     header = struct.pack(">IIB", width, height, depth) + encoded[25:29]
     with file.open("wb") as stream:
         stream.write(SIGNATURE)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from .arrays import Array, Shape
+from .filling import filled
 
 if TYPE_CHECKING:
     from .contracts import Penalty
@@ -113,23 +114,6 @@ class LinearMap(ABC):
         direction = np.asarray(self.adjoint(known), np.float64)
         length = np.sum(np.abs(self.forward(direction)[observed]) ** 2, dtype=np.float64)
         return direction * (size * np.sum(direction**2) / length if length else 0.0)
-
-
-def filled(data: Array) -> Array:
-    """Each NaN replaced by the nearest value of its channel."""
-    missing = np.isnan(data)
-    if not missing.any():
-        return data
-    from scipy.ndimage import distance_transform_edt
-
-    result = data.copy()
-    for channel, holes in zip(result, missing, strict=True):
-        if holes.all():
-            channel[...] = data[~missing].mean()
-        elif holes.any():
-            nearest = distance_transform_edt(holes, return_distances=False, return_indices=True)
-            channel[holes] = channel[tuple(index[holes] for index in nearest)]
-    return result
 
 
 @dataclass(frozen=True)

@@ -109,9 +109,11 @@ class Problem:
     def guess(self) -> Array:
         """A rough unknown, within the bounds."""
         low = self.bounds[0] if self.floor is None else self.floor
-        if self.start is not None:
-            return np.clip(self.start, low, self.bounds[1])
-        rough = self.measurement.linear.guess(self.noise.predictor(self.measurement.data))
+        rough = self.start
+        if rough is None:
+            rough = self.measurement.linear.guess(self.noise.predictor(self.measurement.data))
+        if self.floor is None and self.bounds == UNBOUNDED:
+            return rough
         return np.clip(rough, low, self.bounds[1])
 
     def censored_sides(self) -> Array | None:
@@ -120,7 +122,9 @@ class Problem:
         low, high = self.noise.censoring(self.measurement.limits)
         if (low, high) == UNBOUNDED:
             return None
-        sides = (data >= high).astype(np.int8) - (data <= low)
+        above, below = data >= high, data <= low
+        censored = np.count_nonzero(above) + np.count_nonzero(below)
         # Where nothing is known exactly, only the plain values can place the estimate.
-        exact = (sides == 0) & ~np.isnan(data)
-        return sides if sides.any() and exact.any() else None
+        if not censored or censored + np.count_nonzero(np.isnan(data)) == data.size:
+            return None
+        return above.view(np.int8) - below.view(np.int8)

@@ -12,7 +12,7 @@ import numpy as np
 from restorer.engine.target import Target
 from restorer.model.arrays import Array
 from restorer.model.contracts import Noise
-from restorer.model.linear import filled
+from restorer.model.filling import filled
 from restorer.model.pausing import Pausing
 from restorer.model.problem import Brightness, Problem
 from restorer.model.recipe import Recipe

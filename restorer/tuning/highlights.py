@@ -5,7 +5,7 @@ import dataclasses
 import numpy as np
 
 from restorer.model.arrays import Array, Shape
-from restorer.model.linear import filled
+from restorer.model.filling import filled
 from restorer.model.problem import Problem
 
 # Where more than this is saturated it is the ground, such as paper, and what is on it may be dark.

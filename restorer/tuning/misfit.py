@@ -10,7 +10,7 @@ import dataclasses
 import numpy as np
 
 from restorer.model.arrays import Array
-from restorer.model.linear import filled
+from restorer.model.filling import filled
 from restorer.model.problem import Measurement
 
 _LONGEST_SIDE = 512

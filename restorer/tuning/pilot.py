@@ -54,7 +54,7 @@ class _RichardsonLucy(Sampler):
 
 def caught_by(observed: Array, space: Workspace, threads: int) -> Array:
     """How much of each voxel's light falls on these data."""
-    ones = np.nan_to_num(space.operator.laid_out(observed.astype(np.float32)))
+    ones = np.fmax(space.operator.laid_out(observed.astype(np.float32)), 0)
     pulled = space.operator.adjoint(graph.stored(space.operator.space, ones))
     return np.maximum(computed(pulled, threads), 0)
 

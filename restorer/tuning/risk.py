@@ -11,7 +11,7 @@ from restorer.engine.target import Target
 from restorer.engine.walker import Walker
 from restorer.model.arrays import Array
 from restorer.model.contracts import Sampler
-from restorer.model.linear import filled
+from restorer.model.filling import filled
 from restorer.model.pausing import Pausing
 from restorer.model.problem import Problem
 
