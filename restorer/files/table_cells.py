@@ -42,6 +42,15 @@ _TIME = re.compile(
 # What a cell looks like when its line was split at the wrong mark.
 _MISSPLIT = re.compile(r"\d[\t;|, ]+[-+]?\d|\d[;,|]$|^[;,|]")
 _SPACED_CELL = re.compile(r'"([^"]*)"(?!\S)|(#\s.*|\S+)')
+_LEADING_ZERO = re.compile(r"0(?<![0-9]0)")
+_TO_SHAPE = str.maketrans("023456789\0", "1111111110")
+
+
+def shapes(texts: Sequence[str]) -> list[str]:
+    """Each text with ones for its digits, but for leading zeros. That changes no cell's kind or
+    decimal mark, and a long table has only a few shapes to judge."""
+    # No line or cell holds a return or a NUL.
+    return _LEADING_ZERO.sub("\0", "\r".join(texts)).translate(_TO_SHAPE).split("\r")
 
 
 def split(line: str, separator: str) -> list[str]:
@@ -60,6 +69,9 @@ def joined(cells: Sequence[str], separator: str) -> str:
         remark = separator == SPACES and cell.startswith("# ")
         return cell if plain or remark else '"' + cell.replace('"', '""') + '"'
 
+    line = separator.join(cells)
+    if '"' not in line and line.count(separator) < len(cells):
+        return line
     return separator.join(map(quoted, cells))
 
 
@@ -70,6 +82,16 @@ def kind(cell: str) -> str:
     if cell.lower() in _MISSING or _ERROR_CELL.fullmatch(cell):
         return EMPTY
     return TIME if _TIME.fullmatch(cell) else TEXT
+
+
+def kinds_of(lines: Sequence[str], separator: str) -> list[str]:
+    """The kinds of the cells of each line. A comment has none."""
+    shaped = shapes(lines)
+    known = {
+        shape: "" if is_comment(shape) else "".join(map(kind, split(shape, separator)))
+        for shape in set(shaped)
+    }
+    return [known[shape] for shape in shaped]
 
 
 def is_comment(line: str) -> bool:
@@ -114,22 +136,22 @@ def decimal_marks(columns: Sequence[Sequence[str]], separator: str, lines: Seque
     """Each column's decimal mark: from its own cells, else from the other columns'."""
     possible = [
         [mark for mark, pattern in _PATTERNS.items() if all(map(pattern.fullmatch, filled))]
-        for filled in ([cell for cell in column if cell] for column in columns)
+        for filled in (set(shapes(column)) - {""} for column in columns)
     ]
     certain = {marks[0] for marks in possible if len(marks) == 1}
     chosen = ""
     for column, marks in zip(columns, possible, strict=True):
-        marked = [(n, cell) for n, cell in zip(lines, column, strict=True) if {*cell} & {*".,"}]
+        if len(marks) == 1 or (marks and len(certain) == 1):
+            chosen += marks[0] if len(marks) == 1 else next(iter(certain))
+            continue
+        marked = [(n, c) for n, c in zip(lines, column, strict=True) if "." in c or "," in c]
         if not marks:
             line, cell = next((n, c) for n, c in marked if not _PATTERNS["."].fullmatch(c))
             raise InputError(
                 f'line {line} has "{cell}", and its column has decimal points too.'
                 " Use one decimal mark throughout"
             )
-        if len(marks) == 1 or len(certain) == 1:
-            chosen += marks[0] if len(marks) == 1 else next(iter(certain))
-        else:
-            chosen += _undecided_mark(marked, sum(map(bool, column)), separator)
+        chosen += _undecided_mark(marked, sum(map(bool, column)), separator)
     return chosen
 
 
@@ -150,7 +172,8 @@ def _undecided_mark(marked: list[tuple[int, str]], filled: int, separator: str) 
 
 
 def numbers(column: Sequence[str], decimal: str) -> NDArray[np.float64]:
-    return np.array([float(plain(cell, decimal)) if cell else np.nan for cell in column])
+    spelled = plain("\r".join(column), decimal).split("\r")
+    return np.array([float(cell) if cell else np.nan for cell in spelled])
 
 
 def plain(cell: str, decimal: str) -> str:

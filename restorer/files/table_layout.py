@@ -15,7 +15,7 @@ from restorer.files.table_cells import (
     TEXT,
     TIME,
     is_comment,
-    kind,
+    kinds_of,
     split,
 )
 from restorer.model.errors import InputError
@@ -43,7 +43,7 @@ class Block:
     """The rows of numbers: each one's line, counted from 0, its cells, and their kinds."""
 
     lines: list[int]
-    cells: list[list[str]]
+    cells: list[tuple[str, ...]]
     kinds: list[str]
 
     def __getitem__(self, rows: slice) -> "Block":
@@ -63,7 +63,9 @@ def load(path: Path) -> Text:
         raise InputError("it is named as a text table but holds binary data")
     end = _LINE_END.search(content)
     mark = "\ufeff" * (len(decoded.detector.markup) < len(stored))
-    lines = _records(_LINE_END.split(content))
+    # The same lines, sooner, unless a return stands alone.
+    plain = content.replace("\r\n", "\n")
+    lines = _records(_LINE_END.split(content) if "\r" in plain else plain.split("\n"))
     return Text(lines, str(decoded.original_encoding), mark, end[0][-2:] if end else "\n")
 
 
@@ -82,8 +84,12 @@ def _records(lines: list[str]) -> list[str]:
 
 def find_block(lines: list[str], separator: str) -> Block:
     """The longest run of rows like the typical one. Blank lines and comments break no run."""
-    rows = [[] if is_comment(line) else split(line, separator) for line in lines]
-    whole = Block(list(range(len(rows))), rows, ["".join(map(kind, cells)) for cells in rows])
+    kinds = kinds_of(lines, separator)
+    # Unlike lists, tuples of text are soon left alone by the garbage collector.
+    rows = [
+        tuple(split(line, separator)) if row else () for line, row in zip(lines, kinds, strict=True)
+    ]
+    whole = Block(list(range(len(rows))), rows, kinds)
     usual = _usual_kinds(whole.kinds)
     fitting = {row: _fits(row, usual) for row in set(whole.kinds)}
     runs: list[list[int]] = [[]]

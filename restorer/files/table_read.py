@@ -1,9 +1,9 @@
 """Reading text tables of signals, and keeping all else in them for the way back."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -148,9 +148,9 @@ def _located(text: Text) -> tuple[str, Block]:
     """The separator and the rows. "1,5" may be one number or two, and the rest must tell."""
     separator = cells.separator_of(text.lines)
     block = find_block(text.lines, separator)
-    rows = [text.lines[n].strip() for n in block.lines]
-    if separator != "," or len(rows) < 2:
+    if separator != "," or len(block.lines) < 2:
         return separator, block
+    rows = [text.lines[n].strip() for n in block.lines]
     whole = r"[-+]?\d+(,\d+([eE][-+]?\d+)?)?"
     if not all(re.fullmatch(rf"{whole}(,{whole})*", row) for row in rows if row):
         return separator, block
@@ -188,16 +188,17 @@ def _without_numeric_names(block: Block) -> Block:
 
 
 def _share(block: Block, column: int, what: str) -> float:
-    return sum(row[column : column + 1] == what for row in block.kinds) / len(block.kinds)
+    counts = Counter(block.kinds).items()
+    return sum(n for row, n in counts if row[column : column + 1] == what) / len(block.kinds)
 
 
 def _numeric_columns(block: Block, separator: str) -> tuple[Columns, dict[int, str]]:
     """The values and the decimal mark of each column of numbers. Columns of text are left."""
     lines = [n + 1 for n in block.lines]
-    all_cells = zip_longest(*block.cells, fillvalue="")
-    all_kinds = zip_longest(*block.kinds, fillvalue=EMPTY)
     columns = {}
-    for i, (column, kinds) in enumerate(zip(all_cells, all_kinds, strict=True)):
+    for i in range(max(map(len, block.cells))):
+        column = [row[i] if i < len(row) else "" for row in block.cells]
+        kinds = [row[i] if i < len(row) else EMPTY for row in block.kinds]
         strays = [n for n, what in enumerate(kinds) if what in (TEXT, TIME)]
         numeric = kinds.count(NUMBER) > len(strays)
         decorated = len(strays) > len(kinds) / 2 and all(

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from restorer.files.limits import describe
 from restorer.files.requests import Output
-from restorer.files.table_cells import EMPTY, NUMBER, SPACES, joined, kind, plain, split
+from restorer.files.table_cells import EMPTY, NUMBER, SPACES, joined, kind, kinds_of, plain, split
 from restorer.files.table_read import IMAGE_MARK, RECIPE_HEADING, SIGNALS_MARK, Table
 from restorer.model.scan import Scan
 
@@ -55,28 +55,36 @@ def as_text(cell: str) -> str:
     return _FORMULA.sub(r"\1'", cell) if kind(cell) not in (NUMBER, EMPTY) else cell
 
 
-def _spelled(value: Any, decimal: str, separator: str) -> str:
-    if np.isnan(value):
-        return "NaN" if separator == SPACES else ""
-    return str(value).replace(".", decimal)
+def _spelled(values: NDArray[Any], decimal: str, separator: str) -> list[str]:
+    # Python spells a double as NumPy does, in half the time.
+    words = map(str, values if values.dtype.char in "ef" else values.tolist())
+    missing = "NaN" if separator == SPACES else ""
+    return [missing if word == "nan" else word.replace(".", decimal) for word in words]
 
 
 def _refilled(
     table: Table, values: NDArray[Any], separator: str, *, same_kind: bool
 ) -> Iterator[str]:
-    rows = dict(zip(table.lines, values.T if table.sideways else values, strict=True))
-    lines = table.text.lines
-    for number, line in enumerate(lines if lines[-1] else lines[:-1]):
+    columns = [
+        _spelled(column, table.decimals[i] if same_kind else ".", separator)
+        for i, column in zip(table.columns, values if table.sideways else values.T, strict=True)
+    ]
+    rows = dict(zip(table.lines, zip(*columns, strict=True), strict=True))
+    lines = table.text.lines if table.text.lines[-1] else table.text.lines[:-1]
+    for number, (line, kinds) in enumerate(
+        zip(lines, kinds_of(lines, table.separator), strict=True)
+    ):
         original = split(line, table.separator)
-        row = [as_text(cell) for cell in original]
+        only_numbers = kinds and not kinds.strip(NUMBER)
+        row = original.copy() if only_numbers else [as_text(cell) for cell in original]
         if not same_kind:
             for i, cell in enumerate(row):
-                if i in table.decimals and kind(cell) == NUMBER:
+                if i in table.decimals and (only_numbers or kind(cell) == NUMBER):
                     row[i] = plain(cell.strip(), table.decimals[i])
         if number in rows:
             row += [""] * (table.columns[-1] + 1 - len(row))
-            for i, value in zip(table.columns, rows[number], strict=True):
-                row[i] = _spelled(value, table.decimals[i] if same_kind else ".", separator)
+            for i, word in zip(table.columns, rows[number], strict=True):
+                row[i] = word
             yield joined(row, separator) or "NaN"
         else:
             yield line if row == original and same_kind else joined(row, separator)
@@ -87,6 +95,5 @@ def _fresh(scan: Scan, table: Table | None, values: NDArray[Any], separator: str
     if scan.axes != "YX" and len(scan.channel_names) == values.shape[1]:
         names = [table.x_name if table else "x"] * (x is not None) + list(scan.channel_names)
         yield joined([as_text(" ".join(name.splitlines())) for name in names], separator)
-    for number, row in enumerate(values):
-        filled = row if x is None else [x[number], *row]
-        yield joined([_spelled(value, ".", SPACES) for value in filled], separator)
+    columns = [_spelled(column, ".", SPACES) for column in (*([] if x is None else [x]), *values.T)]
+    yield from map(separator.join, zip(*columns, strict=True))
