@@ -59,10 +59,10 @@ def iterate(data: Any, **options: Unpack[Options]) -> Iterator[Snapshot]:
 
 def snapshots(data: Any, options: Options, watch: bool) -> Iterator[Snapshot]:
     """Unless watched, snapshots before the last carry only their phase, step and progress."""
-    from restorer.engine.scalar import stage_of
+    from restorer.engine.scalar import element_of
     from restorer.restoration import Restoration
 
-    stage_of.cache_clear()
+    element_of.cache_clear()
     if unknown := sorted(options.keys() - Options.__annotations__.keys()):
         raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
     keywords = {key: value for key, value in options.items() if key not in _NOT_IN_A_RECIPE}

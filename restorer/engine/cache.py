@@ -40,7 +40,8 @@ class Native:
 
     address: int
     call: Callable[..., int]
-    owner: CFunc
+    # What keeps the code loaded.
+    owner: object
 
 
 def directory() -> Path:
@@ -69,7 +70,7 @@ def native(label: str, key: str, build: Callable[[], Any], arity: int) -> Native
             # Symbols are global to the process, and numba names them after the function.
             function.__qualname__ = f"{function.__name__}_{key}"
             compiled = CFunc(function, ((types.int64,) * arity, types.int64), {}, dict(OPTIONS))
-            compiled._cache = _Stored(directory() / f"{key}.code", label)
+            compiled._cache = _Stored(key, label)
             compiled.compile()
             _loaded[key] = Native(compiled.address, compiled.ctypes, compiled)
         return _loaded[key]
@@ -88,9 +89,12 @@ def _toolchain() -> str:
 
     sources = hashlib.sha256()
     for name in (
+        "arguments",
+        "band",
         "cache",
         "functions",
         "layout",
+        "loops",
         "methods",
         "native",
         "products",
@@ -104,30 +108,39 @@ def _toolchain() -> str:
     return repr((sys.version, numba.__version__, processor, sources.hexdigest()))
 
 
+def recalled(key: str, label: str) -> Any:
+    """What was kept under this key. If nothing was, the caller is taken to compile `label` now."""
+    try:
+        return pickle.loads((directory() / f"{key}.code").read_bytes())
+    except (OSError, EOFError, pickle.UnpicklingError):
+        if listener := _listener.get():
+            listener(label)
+        return None
+
+
+def keep(key: str, content: object) -> None:
+    partial = directory() / f"{key}.{uuid.uuid4().hex}"
+    # With nowhere to write, each process compiles for itself.
+    with contextlib.suppress(OSError):
+        partial.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+        partial.write_bytes(serialize.dumps(content))
+        partial.replace(partial.with_suffix(".code"))
+
+
 @dataclass
 class _Stored:
     """One compiled function on disk, in the shape of a numba cache."""
 
-    path: Path
+    key: str
     label: str
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        try:
-            content = pickle.loads(self.path.read_bytes())
-        except (OSError, EOFError, pickle.UnpicklingError):
-            if listener := _listener.get():
-                listener(self.label)
+        if (content := recalled(self.key, self.label)) is None:
             return None
         # The code may call numba's runtime. The rest of its slow start-up is for compiling.
         rtsys.initialize(context)
         return compiler.CompileResult._rebuild(context, *content)
 
     def save_overload(self, signature: Any, result: Any) -> None:
-        if result.library.has_dynamic_globals:
-            return
-        partial = self.path.with_suffix(f".{uuid.uuid4().hex}")
-        # With nowhere to write, each process compiles for itself.
-        with contextlib.suppress(OSError):
-            self.path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-            partial.write_bytes(serialize.dumps(result._reduce()))
-            partial.replace(self.path)
+        if not result.library.has_dynamic_globals:
+            keep(self.key, result._reduce())

@@ -28,6 +28,10 @@ def _slope(noise: Noise, u: float, y: float, scale: float, offset: float) -> Any
     return slope if y == y else 0.0
 
 
+def _linear_slope(u: float, y: float, curvature: float) -> Any:
+    return curvature * (u - y) if y == y else np.float32(0)
+
+
 def _censored_loss(
     noise: Noise, u: float, y: float, side: float, scale: float, offset: float
 ) -> Any:
@@ -61,6 +65,10 @@ class Fidelity:
         if not self._noise.separable:
             slopes = call(lambda u: space.scale * self._jointly(self._noise.gradient, u), predicted)
             return space.operator.adjoint(apply(_where_observed, slopes, space.data))
+        if self._noise.quadratic and space.sides is None and self._curvatures.size == 1:
+            # This needs none of the data's units, so single precision is enough.
+            slopes = apply(_linear_slope, predicted, space.data, self._curvatures.item())
+            return space.operator.adjoint(slopes)
         return space.operator.adjoint(self._each(_slope, _censored_slope, predicted))
 
     def losses(self, x: Lazy) -> Lazy:

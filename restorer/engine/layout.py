@@ -17,8 +17,6 @@ from restorer.model.stencil import Box
 BLOCK = 128
 # Floats in a cache line, and in the widest vector.
 LINE = 16
-# Floats that pass through all stages together: small enough to stay in the first-level cache.
-SPAN = 1024
 
 
 def rounded_up(count: int, unit: int) -> int:
@@ -46,7 +44,6 @@ class Space:
         self.length = rounded_up(math.prod(padded), BLOCK)
         self.guard = rounded_up(self.distance(reach) if reach else 0, LINE)
         self.core = tuple(slice(g, g + n) for n, g in zip(shape, self.ghost, strict=True))
-        self._column_masks: dict[tuple[int, int], Array] = {}
 
     def distance(self, offset: Shape) -> int:
         return sum(step * stride for step, stride in zip(offset, self.strides, strict=True))
@@ -54,15 +51,6 @@ class Space:
     def placed(self, box: Box) -> Box:
         """A box of sites, in padded coordinates."""
         return tuple((low + g, high + g) for (low, high), g in zip(box, self.ghost, strict=True))
-
-    def column_mask(self, columns: tuple[int, int]) -> Array:
-        """All bits set in these padded columns, repeated to cover a span from any start."""
-        if columns not in self._column_masks:
-            pitch = self.padded[-1]
-            column = np.arange(pitch + SPAN) % pitch
-            mask = self._column_masks[columns] = aligned_zeros(pitch + SPAN, np.int32)
-            mask[(columns[0] <= column) & (column < columns[1])] = -1
-        return self._column_masks[columns]
 
     @cached_property
     def volume(self) -> tuple[Shape, Shape, Shape]:

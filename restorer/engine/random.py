@@ -1,7 +1,8 @@
 """Normal draws keyed by (seed, step, position), so that threads and restarts cannot change them.
 
-Philox4x32-10 is from Salmon, Moraes, Dror and Shaw, "Parallel random numbers: as easy as 1, 2, 3".
-Box–Muller is written with polynomials, because calls to libm would not vectorise.
+Philox4x32-7 is from Salmon, Moraes, Dror and Shaw, "Parallel random numbers: as easy as 1, 2, 3",
+who show that it passes all of BigCrush.
+Box–Muller is written with minimax polynomials, good to 10⁻⁵, as calls to libm would not vectorise.
 """
 
 import math
@@ -26,7 +27,7 @@ _BITS_OF_SQRT_HALF = 0x3F3504F3
 
 def philox(c0: Any, c1: Any, c2: Any, c3: Any, k0: Any, k1: Any) -> tuple[Any, Any, Any, Any]:
     """Four 32-bit words, each held in 64 bits, which is the width that vector multiplies give."""
-    for _ in range(10):
+    for _ in range(7):
         p0, p1 = _MULTIPLIERS[0] * (c0 & _LOW), _MULTIPLIERS[1] * (c2 & _LOW)
         c0, c1, c2, c3 = (p1 >> _HALF) ^ c1 ^ k0, p1, (p0 >> _HALF) ^ c3 ^ k1, p0
         k0, k1 = k0 + _KEY_STEPS[0], k1 + _KEY_STEPS[1]
@@ -35,28 +36,25 @@ def philox(c0: Any, c1: Any, c2: Any, c3: Any, k0: Any, k1: Any) -> tuple[Any, A
 
 def normal_pair(radial: Any, angular: Any) -> tuple[Any, Any]:
     """Two independent standard normals from two random 32-bit integers."""
-    uniform = (abs(f32(radial)) + f32(0.5)) * f32(2.0**-31)
-    bits = bits_of(uniform)
-    exponent = i32(i32(bits - _BITS_OF_SQRT_HALF) >> 23)
-    mantissa = float_of(i32(bits - (exponent << 23)))
+    # The uniform is (|radial| + ½)/2³¹: a power of two times a number between √½ and √2.
+    bits = i32(bits_of(abs(f32(radial)) + f32(0.5)) - (_BITS_OF_SQRT_HALF + (31 << 23)))
+    mantissa = float_of(i32(i32(bits & 0x7FFFFF) + _BITS_OF_SQRT_HALF))
     s = (mantissa - f32(1)) / (mantissa + f32(1))
     q = s * s
-    minus_twice_log = f32(exponent) * f32(-2 * math.log(2)) - s * (
-        f32(4) + q * (f32(4 / 3) + q * (f32(4 / 5) + q * f32(4 / 7)))
-    )
-    radius = math.sqrt(abs(minus_twice_log))
+    twice_log = s * (f32(4.0000005) + q * (f32(1.3330436) + q * f32(0.82595778)))
+    radius = math.sqrt(f32(i32(bits >> 23)) * f32(-2 * math.log(2)) - twice_log)
 
-    # Half the angle lies in ±π/2, where short series are exact to rounding.
+    # √2 times the sine and cosine of half the angle, which lies in ±π/2.
     t = f32(angular) * f32(math.pi * 2.0**-32)
     q = t * t
-    sine = t + t * q * (
-        f32(-1 / 6) + q * (f32(1 / 120) + q * (f32(-1 / 5040) + q * f32(1 / 370000)))
+    sine = t * (
+        f32(1.4142088) + q * (f32(-0.23567626) + q * (f32(0.011746918) + q * f32(-0.00025970133)))
     )
-    cosine = f32(1) + q * (
-        f32(-1 / 2) + q * (f32(1 / 24) + q * (f32(-1 / 720) + q * f32(1 / 41430)))
+    cosine = f32(1.4142041) + q * (
+        f32(-0.70698295) + q * (f32(0.058672536) + q * f32(-0.0017977618))
     )
-    twice = f32(2) * radius * sine
-    return radius - twice * sine, twice * cosine
+    across = radius * sine
+    return radius - across * sine, across * cosine
 
 
 _philox, _normal_pair = _inlined(philox), _inlined(normal_pair)

@@ -1,120 +1,95 @@
-"""Turns a plain Python function of one element into a compiled, vectorised stage.
+"""Compiles a plain Python function of one element, ready to be joined into loops.
 
 The function may call other plain functions, and the methods of a plugin that it is passed.
 """
 
+import graphlib
+import re
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
+from numba import types
+from numba.core.ccallback import CFunc
 from numba.core.errors import NumbaError, UnsupportedBytecodeError
 
 from restorer.model.arrays import Array
 from restorer.model.errors import PluginError
 from restorer.model.plugin import Plugin
 
-from . import native
-from .cache import Native, digest
-from .cache import native as compiled
+from .arguments import Form, flattened, identity_of, plugins_among
+from .cache import OPTIONS, digest, keep, recalled
 from .complaints import explained
-from .functions import fingerprint, jitted
-from .methods import compiled_parameters, form_of, numbers_of, tuple_class
+from .layout import BLOCK, rounded_up
+from .loops import Applied, Element, Loop, compiled_loop
+from .methods import form_of, numbers_of
 
-# How each argument reaches the function: "array", a count of arrays (as a tuple), "float32",
-# "float64", "address", "step", or a plugin's class with the types of its parameters.
-Form = str | int | tuple[type[Plugin], tuple[object, ...]]
+# The calls that become vector instructions, and the one that is inlined.
+_INSTRUCTIONS = re.compile(
+    r"(llvm\.)?(sqrt|f?abs|copysign|floor|ceil|trunc|rint|fma|[suf]?(min|max)|lifetime|assume)|"
+    r"\w+element_"
+)
+_elements: dict[str, Element] = {}
 
 
 # Emptied before each restoration, as a constant or a helper that the code reads may have changed.
 @lru_cache(maxsize=1024)
-def stage_of(
-    function: Callable[..., Any],
-    forms: tuple[Form, ...],
-    overwritten: tuple[int | None, ...],
-    elements: str = "floats",
-) -> Native:
-    """`overwritten` says, for each output, which input array it replaces in place, if any."""
-    owners = [form[0] for form in forms if isinstance(form, tuple)]
-    described = [
-        (form[0].__qualname__, [p.name for p in compiled_parameters(form[0])], form[1])
-        if isinstance(form, tuple)
-        else form
-        for form in forms
-    ]
-    key = digest(list(fingerprint(function, owners, set())), described, overwritten, elements)
+def element_of(
+    function: Callable[..., Any], forms: tuple[Form, ...], outputs: int, doubles: bool = False
+) -> Element:
+    owners, key = plugins_among(forms), digest(identity_of(function, forms), outputs, doubles)
     label = " and ".join(f"{o.kind} {o.name!r}" for o in owners) or function.__name__
-    try:
-        return compiled(
-            label, key, lambda: _row_loop(function, forms, overwritten, elements, key), 5
-        )
-    except (NumbaError, UnsupportedBytecodeError) as error:
-        raise PluginError(explained(error, label, owners)) from error
+    if key not in _elements:
+        try:
+            element = recalled(key, label) or _compiled(function, forms, outputs, doubles, key)
+        except (NumbaError, UnsupportedBytecodeError) as error:
+            raise PluginError(explained(error, label, owners)) from error
+        _elements[key] = element
+    return _elements[key]
 
 
 def vectorised(function: Callable[[Any, float], float], plugin: Plugin) -> Callable[[Array], Array]:
     """`function(plugin, element)` on float64 arrays."""
     form: Any = form_of(plugin)
-    stage = stage_of(function, (form, "array"), (0,), "doubles")
+    element = element_of(function, (form, "array"), 1, doubles=True)
+    stage = compiled_loop(Loop(1, (Applied(element, (0,)),), ((0, 1),), doubles=True))
     numbers = np.array(numbers_of(plugin))
 
     def on_array(elements: Array) -> Array:
-        result = np.array(elements, np.float64, order="C")
+        size = np.size(elements)
+        result = np.resize(np.asarray(elements, np.float64), rounded_up(size, BLOCK))
         operands = np.array([result.ctypes.data])
         if not stage.call(operands.ctypes.data, numbers.ctypes.data, 0, result.size, 0):
             raise PluginError(f"The {plugin.kind} {plugin.name!r} raised an exception.")
-        return result
+        return result[:size].reshape(np.shape(elements))
 
     return on_array
 
 
-def _row_loop(
-    function: Callable[..., Any],
-    forms: Sequence[Form],
-    overwritten: Sequence[int | None],
-    elements: str,
-    key: str,
-) -> Any:
-    scope: dict[str, Any] = {**vars(native), "np": np, "function": jitted(function, key, {})}
-    scope["__name__"] = __name__
-    setup, arguments, arrays, numbers = [], [], 0, 0
+def _compiled(
+    function: Callable[..., Any], forms: Sequence[Form], outputs: int, doubles: bool, key: str
+) -> Element:
+    kind = types.float64 if doubles else types.float32
+    flat, numbers, arrays = flattened(function, forms, outputs, kind, key)
+    arguments = (types.int64, *[types.float64] * numbers, *[kind] * arrays)
+    compiled = CFunc(flat, (arguments, types.UniTuple(kind, 1 + outputs)), {}, dict(OPTIONS))
+    compiled.compile()
+    module, symbol = compiled._library._get_module_for_linking(), compiled.native_name
+    # numba keeps the function out of its C wrapper, which would keep it out of the loop.
+    assembly = str(module).replace("{ noinline }", "{ alwaysinline }")
+    straight = all(_vectorises(str(part)) for part in module.functions)
+    element = Element(symbol, numbers, outputs, straight, assembly)
+    if not compiled._library.has_dynamic_globals:
+        keep(key, element)
+    return element
 
-    def number(read: str) -> str:
-        nonlocal numbers
-        numbers += 1
-        return read.format(f"doubles(settings)[{numbers - 1}]")
 
-    for index, form in enumerate(forms):
-        if form == "array" or isinstance(form, int):
-            count = form if isinstance(form, int) else 1
-            items = [f"a{array}[i]" for array in range(arrays, arrays + count)]
-            arguments.append(items[0] if form == "array" else f"({', '.join(items)},)")
-            arrays += count
-            continue
-        if isinstance(form, tuple):
-            scope[f"Plugin{index}"] = tuple_class(*form, key)
-            reads: dict[object, str] = {float: "{}", int: "int({})", bool: "{} != 0"}
-            fields = [number(reads.get(kind, "{}")) for kind in form[1]]
-            value = f"Plugin{index}({', '.join([*fields, '0.0'])})"
-        elif form == "step":
-            value = "step"
-        else:
-            reads_by_name = {"float32": "np.float32({})", "address": "floats(int({}))"}
-            value = number(reads_by_name.get(form, "{}"))
-        setup.append(f"p{index} = {value}")
-        arguments.append(f"p{index}")
-
-    # One name for an array that is read and written, or LLVM would fear overlap and not vectorise.
-    outputs = [arrays + n if place is None else place for n, place in enumerate(overwritten)]
-    setup += [
-        f"a{a} = {elements}(integers(operands)[{a}])" for a in sorted({*range(arrays), *outputs})
-    ]
-    lines = [
-        "def stage(operands, settings, position, count, step):",
-        *(f"    {line}" for line in setup),
-        "    for i in range(count):",
-        f"        {', '.join(f'a{a}[i]' for a in outputs)} = function({', '.join(arguments)})",
-        "    return 1",
-    ]
-    exec("\n".join(lines), scope)
-    return scope["stage"]
+def _vectorises(assembly: str) -> bool:
+    """Whether this LLVM function has no loop, and calls nothing that takes one value at a time."""
+    blocks = re.findall(r"^(\S+):\s*; preds = (.*)$", assembly, re.MULTILINE)
+    try:
+        graphlib.TopologicalSorter({f"%{to}": froms.split(", ") for to, froms in blocks}).prepare()
+    except graphlib.CycleError:
+        return False
+    return all(map(_INSTRUCTIONS.match, re.findall(r"\bcall [^@\n]*@?(\S*)", assembly)))

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from restorer.model.arrays import Shape
 
 from .graph import Call, Field, Lazy, Map, Node, Stored, Sum, blank
-from .layout import BLOCK, LINE, Space, rounded_up
+from .layout import Space
 
 
 @dataclass(frozen=True)
@@ -25,11 +25,8 @@ class Pass:
 
     space: Space
     nodes: list[Node] = field(default_factory=list)
-    # How far before and after a band each node must be computed.
-    lag: dict[Node, int] = field(default_factory=dict)
-    lead: dict[Node, int] = field(default_factory=dict)
-    # How far behind its node's lead each field is still read.
-    history: dict[Field, int] = field(default_factory=dict)
+    # Those that are read at a shift, or by a node that is: each band computes them past its ends.
+    haloed: set[Node] = field(default_factory=set)
     homes: dict[Field, Home] = field(default_factory=dict)
 
 
@@ -71,7 +68,9 @@ class Schedule:
                 self._readers[one].append(node)
         self._merge_sums()
         self._depth = self._depths(roots)
-        self._passes = self._fused()
+        self._passes: dict[tuple[int, Space], Pass] = {}
+        self._pass_of: dict[Node, Pass] = {}
+        self._fuse()
         for old, new in updates:
             self._update(old, new)
         evaluations = [self._evaluation(node) for node in self._order if isinstance(node, Call)]
@@ -124,37 +123,31 @@ class Schedule:
                 depth[one.node] = max(depth.get(one.node, 0), depth[node] + isinstance(node, Call))
         return depth
 
-    def _fused(self) -> dict[tuple[int, Space], Pass]:
-        passes: dict[tuple[int, Space], Pass] = {}
+    def _fuse(self) -> None:
         for node in self._order:
             if isinstance(node, Stored | Call):
                 home = node if isinstance(node, Stored) else _blank_node(node.space, node.outputs)
                 for one in Lazy.of(node).fields:
                     self._homes[one] = Home(home, one.output)
             else:
-                key = self._depth[node], node.space
-                passes.setdefault(key, Pass(node.space)).nodes.append(node)
-        for fused in passes.values():
-            fused.lag, fused.lead = dict.fromkeys(fused.nodes, 0), dict.fromkeys(fused.nodes, 0)
+                self._place(node)
+        for fused in self._passes.values():
             for node in reversed(fused.nodes):
-                for one, shift in reads(node):
-                    if one.node in fused.lag:
-                        lag = rounded_up(fused.lag[node] - shift, BLOCK)
-                        lead = rounded_up(fused.lead[node] + shift, BLOCK)
-                        fused.lag[one.node] = max(fused.lag[one.node], lag)
-                        fused.lead[one.node] = max(fused.lead[one.node], lead)
-        return passes
+                fused.haloed |= {
+                    one.node
+                    for one, shift in reads(node)
+                    if (shift or node in fused.haloed) and self._pass_of.get(one.node) is fused
+                }
 
-    def _pass_of(self, node: Node) -> Pass | None:
-        fused = self._passes.get((self._depth[node], node.space))
-        return fused if fused and node in fused.lag else None
+    def _place(self, node: Node) -> None:
+        fused = self._passes.setdefault((self._depth[node], node.space), Pass(node.space))
+        fused.nodes.append(node)
+        self._pass_of[node] = fused
 
     def _can_write_directly(self, one: Field) -> bool:
         """Bands overlap where a node has a halo, so such a node must be copied out instead."""
-        fused = self._pass_of(one.node)
-        if fused is None or one in self._homes:
-            return False
-        return fused.lag[one.node] == fused.lead[one.node] == 0
+        fused = self._pass_of.get(one.node)
+        return fused is not None and one not in self._homes and one.node not in fused.haloed
 
     def _store(self, one: Field, home: Home, depth: int) -> None:
         """Has `one` written to `home` by the pass of that depth, or by its own."""
@@ -162,10 +155,8 @@ class Schedule:
             self._homes[one] = home
             return
         copy = Sum(one.node.space, [one], 1, [one.node.space.here], [1.0])
-        self._depth[copy] = depth = self._depth[one.node] if self._pass_of(one.node) else depth
-        fused = self._passes.setdefault((depth, copy.space), Pass(copy.space))
-        fused.nodes.append(copy)
-        fused.lag[copy] = fused.lead[copy] = 0
+        self._depth[copy] = self._depth[one.node] if one.node in self._pass_of else depth
+        self._place(copy)
         self._homes[Field(copy)] = home
 
     def _update(self, old: Lazy, new: Lazy) -> None:
@@ -204,7 +195,7 @@ class Schedule:
         shared: dict[Field, Home] = {}
         for fused in list(self._passes.values()):
             for one in {one: None for node in fused.nodes for one in node.inputs}:
-                if one.node not in fused.lag:
+                if self._pass_of.get(one.node) is not fused:
                     if one not in self._homes and one not in shared:
                         shared[one] = Home(_blank_node(one.node.space, 1), 0)
                         self._store(one, shared[one], 0)
@@ -215,12 +206,6 @@ class Schedule:
             for one in Lazy.of(node).fields:
                 if one in self._homes:
                     fused.homes[one] = self._homes[one]
-                else:
-                    fused.history[one] = 0
-            for one, shift in reads(node):
-                if one in fused.history:
-                    behind = rounded_up(fused.lead[one.node] - fused.lead[node] - shift, LINE)
-                    fused.history[one] = max(fused.history[one], behind)
 
 
 def reads(node: Node) -> Iterator[tuple[Field, int]]:
