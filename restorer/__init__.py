@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from .api import iterate as iterate
     from .api import restore as restore
+    from .engine.diagonals import Diagonals as Diagonals
     from .engine.graph import Lazy as Lazy
     from .engine.products import correlate as correlate
     from .engine.signs import SignMatrix as SignMatrix
@@ -58,6 +59,7 @@ if TYPE_CHECKING:
 
 _EXPORTS = {
     "api": "iterate restore",
+    "engine.diagonals": "Diagonals",
     "engine.graph": "Lazy",
     "engine.products": "correlate",
     "engine.signs": "SignMatrix",

@@ -8,7 +8,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate, zip_longest
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import numpy as np
 
@@ -100,85 +100,92 @@ class _Details(restorer.LinearMap):
         self.norm = max(weights, default=1.0)
         self._levels: list[_Level] = []
         self._weights = weights
-        # For each level and band: its components, its sites, and where it lies in the level.
-        self._places: list[list[tuple[slice, slice, tuple[slice, ...]]]] = []
-        shape, start, longest = grid.shape, 0, 1
+        # For each level: its first component, and its sites.
+        self._places: list[tuple[int, slice]] = []
+        shape, stop = grid.shape, 0
         for number, splits in enumerate(levels):
             level = _Level(splits, shape)
+            start = 0 if apart else stop
+            shape, stop = level.kept, start + level.size
             self._levels.append(level)
-            start, first = (0, number * grid.channels) if apart else (start, 0)
-            self._places.append([])
-            for band in level.bands():
-                stop = start + math.prod(part.stop - part.start for part in band)
-                components = slice(first, first + grid.channels)
-                self._places[-1].append((components, slice(start, stop), (slice(None), *band)))
-                start, longest = stop, max(longest, stop)
-            shape = level.kept
+            self._places.append((number * grid.channels * apart, slice(start, stop)))
+        longest = max((sites.stop for _, sites in self._places), default=1)
+        self._apart = apart
         self.output_shape = (grid.channels * (len(levels) if apart else 1), longest)
         self.response_to_constant = (0.0, 0.0)
 
     def forward(self, x: restorer.Array) -> restorer.Array:
-        details = np.zeros(self.output_shape, np.result_type(x, np.float32))
-        for level, places, weight in zip(self._levels, self._places, self._weights, strict=True):
-            both = level.split(x)
-            for components, sites, band in places:
-                np.multiply(
-                    both[band], weight, details[components, sites].reshape(both[band].shape)
-                )
-            x = both[level.approximation]
+        details = (np.empty if self._levels else np.zeros)(self.output_shape, np.float32)
+        for channel, approximation in enumerate(x):
+            for level, (first, sites), weight in self._each():
+                line = details[first + channel]
+                approximation = level.split(approximation, line[sites])
+                if weight != 1:
+                    line[sites] *= weight
+                if self._apart:
+                    line[sites.stop :] = 0
         return details
 
     def adjoint(self, y: restorer.Array) -> restorer.Array:
-        x: Any = None
-        for level, places, weight in reversed(
-            list(zip(self._levels, self._places, self._weights, strict=True))
-        ):
-            both = np.empty((self.channels, *level.whole), np.result_type(y, np.float32))
-            both[level.approximation] = 0 if x is None else x
-            for components, sites, band in places:
-                np.multiply(y[components, sites].reshape(both[band].shape), weight, both[band])
-            x = level.merged(both)
-        return np.zeros((self.channels, *self.shape), np.float32) if x is None else x
+        x = np.zeros((self.channels, *self.shape), np.float32)
+        for channel in range(self.channels):
+            approximation = None
+            for level, (first, sites), weight in reversed(self._each()):
+                details = y[first + channel, sites]
+                approximation = level.merged(
+                    approximation, details if weight == 1 else details * weight
+                )
+            if approximation is not None:
+                x[channel] = approximation
+        return x
+
+    def _each(self) -> "list[tuple[_Level, tuple[int, slice], float]]":
+        return list(zip(self._levels, self._places, self._weights, strict=True))
 
 
 class _Level:
-    """An axis that has become too short to split has None, and passes through."""
+    """The details of the last axis, split whole along the others, are one band. Its approximation
+    is then treated alike along the axis before. An axis that is too short to split has None."""
 
     def __init__(self, splits: "Sequence[Split | None]", shape: tuple[int, ...]) -> None:
-        self.splits = splits
-        pairs = list(zip(splits, shape, strict=True))
-        self.whole = tuple(split.matrix.shape[0] if split else n for split, n in pairs)
-        self.kept = tuple(split.kept if split else n for split, n in pairs)
-        self.approximation = (slice(None), *(slice(0, n) for n in self.kept))
+        # The last axis is the slowest to multiply along, so it is done while the array is smallest.
+        self._splits = [(axis, split) for axis, split in enumerate(splits) if split][::-1]
+        # For each band: the products that give it, its shape, and its sites.
+        self._bands: list[tuple[list[tuple[int, restorer.Diagonals]], list[int], slice]] = []
+        kept, self.size = list(shape), 0
+        for number, (axis, split) in enumerate(self._splits):
+            products = [(axis, split.high), *((a, s.whole) for a, s in self._splits[number + 1 :])]
+            band = kept.copy()
+            for along, matrix in products:
+                band[along] = matrix.shape[0]
+            self._bands.append((products, band, slice(self.size, self.size + math.prod(band))))
+            self.size += math.prod(band)
+            kept[axis] = split.low.shape[0]
+        self.kept = tuple(kept)
 
-    def bands(self) -> list[tuple[slice, ...]]:
-        """Boxes that together hold everything but the approximation."""
-        return [
-            (
-                *(slice(0, n) for n in self.kept[:axis]),
-                slice(self.kept[axis], self.whole[axis]),
-                *(slice(0, n) for n in self.whole[axis + 1 :]),
-            )
-            for axis, split in enumerate(self.splits)
-            if split
-        ]
-
-    def split(self, x: restorer.Array) -> restorer.Array:
-        """The last axis has to be transposed, so it is done while the array is smallest."""
-        for axis, split in reversed(list(enumerate(self.splits, 1))):
-            x = _along(axis, split.matrix, x) if split else x
+    def split(self, x: restorer.Array, details: restorer.Array) -> restorer.Array:
+        """Fills in the details, and returns the approximation."""
+        for (axis, split), (products, _, sites) in zip(self._splits, self._bands, strict=True):
+            band = x
+            for along, matrix in products:
+                band = matrix.along(
+                    along, band, details[sites] if along == products[-1][0] else None
+                )
+            x = split.low.along(axis, x)
         return x
 
-    def merged(self, both: restorer.Array) -> restorer.Array:
-        for axis, split in enumerate(self.splits, 1):
-            both = _along(axis, split.transpose, both) if split else both
-        return both
-
-
-def _along(axis: int, matrix: Any, x: restorer.Array) -> restorer.Array:
-    lines = x.swapaxes(0, axis)
-    product: restorer.Array = matrix @ lines.reshape(len(lines), -1)
-    return product.reshape(-1, *lines.shape[1:]).swapaxes(0, axis)
+    def merged(self, x: restorer.Array | None, details: restorer.Array) -> restorer.Array | None:
+        """The adjoint of `split`. None stands for an approximation of zeros."""
+        for (axis, split), (products, shape, sites) in zip(
+            self._splits[::-1], self._bands[::-1], strict=True
+        ):
+            band = details[sites].reshape(shape)
+            for along, matrix in reversed(products):
+                band = matrix.transposed.along(along, band)
+            if x is not None:
+                band += split.low.transposed.along(axis, x)
+            x = band
+        return x
 
 
 @restorer.hookimpl

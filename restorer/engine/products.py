@@ -70,6 +70,7 @@ def _product(rows: int, adding: bool) -> Any:
     return intrinsic(typed)
 
 
+set_one = _product(1, adding=False)
 set_four = _product(4, adding=False)
 add_five = _product(5, adding=True)
 
