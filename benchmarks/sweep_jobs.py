@@ -111,10 +111,18 @@ JOBS = {
         photograph, GREY, peers.WAVELETS, sigma=20, options={"analysis": "wavelet"}
     ),
     "photograph, `robust`": Job(
-        photograph, GREY, peers.MEDIAN, "identity", 8, "robust:sigma={}", options={"noise": "robust"}
+        photograph,
+        GREY,
+        peers.MEDIAN,
+        "identity",
+        8,
+        "robust:sigma={}",
+        options={"noise": "robust"},
     ),
     "photograph, half missing": Job(photograph, GREY, peers.BIHARMONIC, observed=_half),
-    "photograph, colour, a hole": Job(photograph, COLOUR, peers.BIHARMONIC, sigma=0, observed=_hole),
+    "photograph, colour, a hole": Job(
+        photograph, COLOUR, peers.BIHARMONIC, sigma=0, observed=_hole
+    ),
     "photograph, `gaussian-blur`": Job(photograph, GREY, peers.PROXIMAL_TV, BLUR),
     "photograph, `motion`": Job(photograph, GREY, peers.PROXIMAL_TV, "motion:length=13,angle=20"),
     "photograph, `psf` of a shake": Job(photograph, GREY, peers.PROXIMAL_TV, _shake),
@@ -123,16 +131,25 @@ JOBS = {
     ),
     "patches": Job(patches, GREY, peers.CHAMBOLLE, sigma=20, options=PIECEWISE),
     "patches, 3-D": Job(patches, STACK, peers.CHAMBOLLE, sigma=20),
-    "patches, `defocus`": Job(patches, GREY, peers.PROXIMAL_TV, "defocus:radius=4.3", options=PIECEWISE),
+    "patches, `defocus`": Job(
+        patches, GREY, peers.PROXIMAL_TV, "defocus:radius=4.3", options=PIECEWISE
+    ),
     "patches, `downsample`, no noise": Job(
         patches, (302, 402), peers.PROXIMAL_TV, "downsample", 0, options=PIECEWISE
     ),
-    "patches, `fourier-mask`": Job(patches, (201, 203), peers.PROXIMAL_TV, _fourier, options=PIECEWISE),
+    "patches, `fourier-mask`": Job(
+        patches, (201, 203), peers.PROXIMAL_TV, _fourier, options=PIECEWISE
+    ),
     "patches, `power`": Job(
         patches, GREY, peers.CHAMBOLLE, sigma=20, options=PIECEWISE | {"noise": "power:q=1"}
     ),
     "stars, `moffat`": Job(
-        spots, GREY, peers.RICHARDSON_LUCY, "moffat:fwhm=3.3", options={"preset": "astronomy"}, **PHOTONS
+        spots,
+        GREY,
+        peers.RICHARDSON_LUCY,
+        "moffat:fwhm=3.3",
+        options={"preset": "astronomy"},
+        **PHOTONS,
     ),
     "beads, `airy`": Job(spots, GREY, peers.RICHARDSON_LUCY, "airy:radius=3.1", **FLUORESCENCE),
     "beads, 3-D, `widefield`": Job(spots, STACK, peers.RICHARDSON_LUCY, WIDEFIELD, **FLUORESCENCE),
@@ -140,10 +157,20 @@ JOBS = {
         scenes.spikes, (1003,), peers.PROXIMAL_L1, _matrix, options={"preset": "sparse"}
     ),
     "spikes, `random-projection`": Job(
-        scenes.spikes, (61, 67), peers.PROXIMAL_L1, "random-projection", options={"preset": "sparse"}
+        scenes.spikes,
+        (61, 67),
+        peers.PROXIMAL_L1,
+        "random-projection",
+        options={"preset": "sparse"},
     ),
     "half of a table, `nuclear`": Job(
-        scenes.low_rank, (201, 303), peers.PROXIMAL_NUCLEAR, observed=_half, options={"penalty": "nuclear"}
+        scenes.low_rank,
+        (201, 303),
+        peers.PROXIMAL_NUCLEAR,
+        observed=_half,
+        options={"penalty": "nuclear"},
     ),
-    "signs, `linf`": Job(scenes.signs, (50_001,), peers.PROXIMAL_LINF, sigma=30, options={"penalty": "linf"}),
+    "signs, `linf`": Job(
+        scenes.signs, (50_001,), peers.PROXIMAL_LINF, sigma=30, options={"penalty": "linf"}
+    ),
 }

@@ -50,9 +50,14 @@ def _biharmonic(case, _):
 
 def _padded(function, case):
     """These peers assume that the picture repeats or ends, so it is mirrored for them."""
-    margins = [min(n // 2, length - 1) for n, length in zip(case.kernel.shape, case.data.shape, strict=True)]
+    margins = [
+        min(n // 2, length - 1)
+        for n, length in zip(case.kernel.shape, case.data.shape, strict=True)
+    ]
     result = function(np.pad(case.data, [(n, n) for n in margins], "reflect"))
-    return result[tuple(slice(n, n + length) for n, length in zip(margins, case.data.shape, strict=True))]
+    return result[
+        tuple(slice(n, n + length) for n, length in zip(margins, case.data.shape, strict=True))
+    ]
 
 
 def _richardson_lucy(case, iterations):

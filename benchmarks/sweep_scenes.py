@@ -29,7 +29,10 @@ def spots(shape):
     """Peaks, stars or beads of two sizes, on a ground."""
     narrow, wide = (
         ndimage.gaussian_filter(np.flip(spikes(shape, share), axis), width)
-        for share, width, axis in ((0.02 / 3 ** len(shape), 1.0, 0), (0.02 / 4 ** len(shape), 3, -1))
+        for share, width, axis in (
+            (0.02 / 3 ** len(shape), 1.0, 0),
+            (0.02 / 4 ** len(shape), 3, -1),
+        )
     )
     return 5 + 250 * np.maximum(narrow / (narrow.max() or 1), 0.4 * wide / (wide.max() or 1))
 

@@ -45,7 +45,11 @@ OPERATORS = {
     "point-sources": lambda shape: {"file": scenes.spots(shape), "radius": 4},
     "psf": lambda shape: {"file": scenes.shake(len(shape))},
     "random-projection": lambda shape: {},
-    "widefield": lambda shape: {"na": 1.2, "wavelength": 520, "voxel": (0.3, 0.1, 0.1)[-len(shape) :]},
+    "widefield": lambda shape: {
+        "na": 1.2,
+        "wavelength": 520,
+        "voxel": (0.3, 0.1, 0.1)[-len(shape) :],
+    },
 }
 KINDS = ("operator", "noise", "analysis", "penalty", "sampler")
 
@@ -69,7 +73,9 @@ def walker_for(chosen, shape, colour, threads):
     clean = scenes.patches(shape) + 10
     clean = np.stack([clean, clean[::-1], clean / 2], -1) if colour else clean
     operator = chosen.get("operator", "identity")
-    made = restorer.simulate(clean, operator, "gaussian:sigma=2", channel_axis=-1 if colour else None)
+    made = restorer.simulate(
+        clean, operator, "gaussian:sigma=2", channel_axis=-1 if colour else None
+    )
     recipe = with_preset(recipe_from(chosen | {"operator": made.operator, "weight": 0.05}))
     parts = Parts(made.scan)
     run = Run(parts.measurement(parts.indices[0], made.operator), recipe, threads)

@@ -172,3 +172,19 @@ def test_a_cluster_job_is_held_to_its_own_limit(tmp_path):
         (folder / "memory.max").write_text(f"{limit}\n")
         (folder / "memory.stat").write_text("anon 1000\nfile 2500\n")
     assert budget._left_by_control_groups(tmp_path) == [3000]
+
+
+def test_margins_grow_with_the_blur(picture):
+    operator = "gaussian-blur:sigma=8"
+    data = restorer.simulate(picture((32, 640), sigma=0), operator).data
+    options = {"operator": operator, "noise": "gaussian:sigma=1", "penalty": "quadratic"}
+    options |= {"weight": 0.01, "sampler": "proximal-descent", "steps": 300}
+    whole, tiled = (restorer.restore(data, tile=tile, **options) for tile in (None, 320))
+    assert tiled.report["tiles"] == 2
+    assert np.abs(tiled.estimate - whole.estimate).max() < 0.5
+
+
+def test_equal_tiles_get_random_numbers_of_their_own():
+    options = {"noise": "gaussian:sigma=1", "analysis": "identity", "weight": 0.1, "steps": 20}
+    tiles = restorer.restore(np.ones(8192), tile=2048, **options).estimate.reshape(4, -1)
+    assert abs(np.corrcoef(tiles[1], tiles[2])[0, 1]) < 0.1

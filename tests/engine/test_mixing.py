@@ -23,3 +23,10 @@ def test_the_effective_sample_size_of_an_autoregression(memory):
 def test_a_random_walk_has_not_mixed():
     found = judged(np.random.default_rng(0).normal(size=(1024, 300)).cumsum(axis=0), 128)
     assert found.effective_samples < 8 and found.r_hat > 1.3
+
+
+def test_r_hat_of_halves_that_lie_one_deviation_apart():
+    chains = np.random.default_rng(0).normal(size=(1024, 300))
+    chains[512:] += 1
+    # The two means have the sample variance 1/2.
+    assert judged(chains, 128).r_hat == pytest.approx(np.sqrt(1 + 1 / 2), abs=0.01)

@@ -185,3 +185,13 @@ def test_one_seed_gives_the_same_bits_on_any_number_of_threads(sampler, shape, o
     for other in (run(threads=2), run(threads=5)):
         assert np.array_equal(one.estimate, other.estimate) and np.array_equal(one.std, other.std)
     assert np.array_equal(one.estimate, run(seed=1).estimate) == (sampler == "proximal-descent")
+
+
+def test_the_minimiser_is_near_within_a_few_hundred_steps_at_a_heavy_weight():
+    data = np.repeat([0, 10.0, 3], 30) + np.random.default_rng(0).normal(0, 1, 90)
+    d, weight = np.diff(np.eye(90), axis=0), 10
+    dual = optimize.lsq_linear(d.T, data, (-weight, weight), "bvls").x
+    least = np.sum((d.T @ dual) ** 2) / 2 + weight * np.abs(d @ (data - d.T @ dual)).sum()
+    options = {"noise": "gaussian:sigma=1", "penalty": "l1", "sampler": "proximal-descent"}
+    result = restorer.restore(data, weight=weight, steps=200, **options)
+    assert result.report["energy"] == pytest.approx(least, rel=0.015)

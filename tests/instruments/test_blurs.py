@@ -11,9 +11,7 @@ from restorer.recipes import plugin_from
 
 def response(operator, shape, **grid):
     linear = plugin_from("operator", operator).bind(restorer.Grid(shape, **grid))
-    point = np.zeros((linear.channels, *linear.shape))
-    linear.framed(point)[(slice(None), *(n // 2 for n in shape))] = 1
-    return linear.forward(point).squeeze()
+    return linear.image_of_a_point().squeeze()
 
 
 def offsets(shape):
@@ -122,3 +120,11 @@ def test_a_psf_as_large_as_the_stack_wraps_no_light_into_the_frame():
     linear.framed(x)[0] = scene
     expected = signal.fftconvolve(scene, response(optics, (15, 31, 31)), "same")
     np.testing.assert_allclose(linear.forward(x)[0], expected, rtol=1e-4)
+
+
+def test_an_obstructed_aperture_gives_the_transform_of_its_ring():
+    kernel = response("airy:radius=8,obstruction=0.5", (41, 41))
+    ring, v = np.linspace(0.5, 1, 400), special.jn_zeros(1, 1) * np.arange(21) / 8
+    amplitude = np.trapezoid(special.j0(np.outer(v, ring)) * ring, ring)
+    wanted = (amplitude / amplitude[0]) ** 2
+    np.testing.assert_allclose(kernel[20, 20:] / kernel[20, 20], wanted, atol=0.01)

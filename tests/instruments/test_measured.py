@@ -21,10 +21,7 @@ def prepared(file, shape=None, **grid):
     """The kernel in use, and the remarks on it."""
     operator = plugin_from("operator", {"name": "psf", "file": file})
     grid = restorer.Grid(shape or file.shape, **grid)
-    linear = operator.bind(grid)
-    point = np.zeros((1, *linear.shape))
-    linear.framed(point)[(0, *(n // 2 for n in grid.shape))] = 1
-    return linear.forward(point)[0], " ".join(operator.remarks(grid))
+    return operator.bind(grid).image_of_a_point()[0], " ".join(operator.remarks(grid))
 
 
 RADIUS = np.hypot(*(np.indices((41, 41)) - 20))

@@ -215,3 +215,27 @@ def test_a_count_gives_a_certificate_and_a_tenth_of_it_does_not(case):
 def test_what_the_thesis_does_not_cover_is_refused(call, cause):
     with pytest.raises(restorer.InputError, match=cause):
         call()
+
+
+@pytest.mark.parametrize(
+    ("count", "measurements", "probability"),
+    [
+        (theory.sparse_count(1000, 5, nu=1), 144, 0.8643),
+        (theory.saturated_count(100, 10, nu=0.5), 1201, None),
+        (theory.group_sparse_count(400, 3, 4, delta=3, nu=1), 488, 0.9139),
+        (theory.low_rank_count((30, 20), 2, nu=0.5), 1664, None),
+    ],
+    ids=lambda value: getattr(value, "proposition", None),
+)
+def test_a_count_is_its_proposition_worked_by_hand(count, measurements, probability):
+    assert count.measurements == measurements
+    assert count.probability == pytest.approx(probability, abs=1e-4)
+
+
+def test_heat_adds_twice_the_most_energy_that_a_chain_can_hold():
+    # Under exp(−V/β) a convex V exceeds its least by at most pβ, which a cone attains. And V
+    # counts the squared error of the prediction 1/2σ² times.
+    rule, heat = theory.lasso(X, SIGMA), 0.7
+    cone = integrate.quad(lambda v: v * np.exp(-v / heat) / heat, 0, np.inf)[0]
+    added = rule.remainder(3, temperature=heat) - rule.remainder(3, temperature=0)
+    assert added * N / (2 * SIGMA**2) == pytest.approx(P * cone)
