@@ -3,10 +3,13 @@
 A smooth prior, or one whose prox is closed, gets FISTA (Beck and Teboulle, "A fast iterative
 shrinkage-thresholding algorithm for linear inverse problems"). Any other gets the primal–dual
 method of Driggs, Ehrhardt, Schönlieb and Tang, "Practical acceleration of the Condat–Vũ algorithm".
+Where every voxel has its own Gaussian datum and the penalty is a norm, it becomes the accelerated
+one of Chambolle and Pock, "A first-order primal-dual algorithm for convex problems".
 """
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -19,11 +22,30 @@ _BALANCE_WHEN_HELD, _BALANCE = 4.0, 0.7
 _SHARE = 0.05
 # A concave penalty needs a dual step of twice its curvature, and at just that it can oscillate.
 _OVER_CONCAVITY = 3.0
+# What each accelerated step adds to the primal side's inertia, in curvatures of the data term.
+# Theory allows just under a half, from an inertia of two on.
+_GROWTH, _LEAST_INERTIA = 0.45, 2.0
+# Where the inertia starts and stops, against the balanced one. Censored data hold a voxel loosely.
+_INERTIAS, _INERTIAS_IF_CENSORED = (0.3, 4.0), (0.3, 1.5)
 
 
 def _extrapolated(x: float, previous: float, step: int, most: float) -> float:
     momentum = float(np.float32(step / (step + 3)))
     return x + min(momentum, most) * (x - previous)
+
+
+def _inertia(step: int, first: float, most: float) -> Any:
+    return np.float32(min(first + _GROWTH * step, most))
+
+
+def _move(slope: float, curvature: float, step: int, first: float, most: float) -> Any:
+    return slope / (curvature + curvature * _inertia(step, first, most))
+
+
+def _pushed(x: float, previous: float, size: float, step: int, first: float, most: float) -> Any:
+    """x, extrapolated and multiplied by the dual step."""
+    now, then = _inertia(step, first, most), _inertia(step + 1, first, most)
+    return size * then * x + size * now * (x - previous)
 
 
 @dataclass(frozen=True)
@@ -36,10 +58,13 @@ class ProximalDescent(restorer.Sampler):
     def start(self, target: "restorer.Target", x: "restorer.Lazy") -> "restorer.State":
         if _is_smooth(target) or _has_closed_prox(target):
             return {"x": x, "previous": x}
-        return {"x": x, "lead": x, "beyond": x, "dual": target.zeros(target.prior.analyse(x))}
+        state = {"x": x, "dual": target.zeros(target.prior.analyse(x))}
+        return state if _can_accelerate(target) else {**state, "lead": x, "beyond": x}
 
     def step(self, target: "restorer.Target", state: "restorer.State") -> "restorer.State":
-        return _primal_dual(target, state) if "dual" in state else _fista(target, state)
+        if "dual" not in state:
+            return _fista(target, state)
+        return _primal_dual(target, state) if "lead" in state else _accelerated(target, state)
 
 
 def _is_smooth(target: "restorer.Target") -> bool:
@@ -48,6 +73,11 @@ def _is_smooth(target: "restorer.Target") -> bool:
 
 def _has_closed_prox(target: "restorer.Target") -> bool:
     return target.prior.entrywise or (target.prior.orthonormal and not target.bounded)
+
+
+def _can_accelerate(target: "restorer.Target") -> bool:
+    held = target.data.complete and target.problem.noise.quadratic
+    return held and target.prior.homogeneous and np.ndim(target.data.curvature) == 0
 
 
 def _fista(target: "restorer.Target", state: "restorer.State") -> "restorer.State":
@@ -65,14 +95,33 @@ def _fista(target: "restorer.Target", state: "restorer.State") -> "restorer.Stat
     return {"x": target.clip(x), "previous": state["x"]}
 
 
+def _balanced(target: "restorer.Target") -> tuple[float, float, float]:
+    """The prior's pull, the norm of its analysis, and the dual step that suits them."""
+    prior, distance = target.prior, target.workspace.roughness
+    pull, norm = max(prior.slope(distance), 1e-20), prior.norm or 1.0
+    balance = _BALANCE_WHEN_HELD if target.data.complete else _BALANCE
+    return pull, norm, max(balance * pull / (distance * norm), _OVER_CONCAVITY * prior.concavity)
+
+
+def _accelerated(target: "restorer.Target", state: "restorer.State") -> "restorer.State":
+    """A norm's dual is a projection, whatever the step, so the steps are free to change."""
+    data, prior, curvature = target.data, target.prior, target.data.lipschitz
+    pull, norm, dual_size = _balanced(target)
+    balanced = dual_size * norm**2 / curvature
+    shares = _INERTIAS if target.workspace.sides is None else _INERTIAS_IF_CENSORED
+    schedule = target.STEP, *(max(share * balanced, _LEAST_INERTIA) for share in shares)
+
+    previous, dual = state["x"], state["dual"]
+    slope = data.gradient(previous) + prior.synthesise(dual) * pull
+    x = target.clip(previous - target.apply(_move, slope, curvature, *schedule))
+    pushed = target.apply(_pushed, x, previous, curvature / (pull * norm**2), *schedule)
+    return {"x": x, "dual": prior.excess(dual + prior.analyse(pushed), 1 / pull)}
+
+
 def _primal_dual(target: "restorer.Target", state: "restorer.State") -> "restorer.State":
     """`x` is a running average of `lead`, and `dual` is kept in units of the prior's pull."""
     data, prior = target.data, target.prior
-    distance = target.workspace.roughness
-    pull = max(prior.slope(distance), 1e-20)
-    norm = prior.norm or 1.0
-    balance = _BALANCE_WHEN_HELD if data.complete else _BALANCE
-    dual_size = max(balance * pull / (distance * norm), _OVER_CONCAVITY * prior.concavity)
+    pull, norm, dual_size = _balanced(target)
     share = 1.0 if data.complete else _SHARE
     size = target.per_voxel(
         lambda curvature: 1 / (share * curvature + dual_size * norm**2), power=1

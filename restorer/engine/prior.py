@@ -97,6 +97,11 @@ class Prior:
         return max(shrinkage.concavity for shrinkage in self._distinct)
 
     @property
+    def homogeneous(self) -> bool:
+        """Whether each group's cost is in proportion to its norm."""
+        return all(shrinkage.homogeneous for shrinkage in self._distinct)
+
+    @property
     def entrywise(self) -> bool:
         """Whether the prior acts on each entry of x alone, so that its prox can be clipped."""
         return (
@@ -162,7 +167,7 @@ class JointPrior(Prior):
 
     lipschitz = math.inf
     concavity = 0.0
-    entrywise = False
+    entrywise = homogeneous = False
 
     def slope(self, norm: float) -> float:
         """The mean cost of a group, for each unit of norm, among random groups of that size."""

@@ -124,6 +124,11 @@ class Shrinkage:
         bends = np.abs(np.diff(slopes)) / np.diff(self._norms)
         return float(max(bends.max(), (slopes / self._norms).max()))
 
+    @cached_property
+    def homogeneous(self) -> bool:
+        slopes = self._costs / self._norms
+        return bool(np.ptp(slopes) <= 1e-6 * slopes[0])
+
     def slope(self, norm: float) -> float:
         """The average slope of the cost up to this norm."""
         return float(np.interp(norm, self._norms, self._costs / self._norms))
