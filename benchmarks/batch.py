@@ -1,21 +1,18 @@
-"""Batch at scale: python benchmarks/batch.py [huge] [files] [seams] [start] [memory] [--quick]
+"""Batch at scale: python benchmarks/batch.py [huge] [files] [seams] [memory] [--quick]
 
 Whole commands are timed, in processes of their own. With --quick, pictures and folders are smaller.
 """
 
 import json
 import os
-import subprocess
 import sys
 import tempfile
-import time
 import tracemalloc
 from pathlib import Path
 
 import numpy as np
-import psutil
 import tifffile
-from common import best_time, photographs, print_table
+from common import best_time, photographs, print_table, python
 
 import restorer
 from restorer.inputs import load
@@ -30,27 +27,7 @@ BLUR = "gaussian-blur:sigma=1.6"
 
 def command(*words):
     """Seconds, and the resident bytes of all its processes over time."""
-    began, resident = time.perf_counter(), []
-    process = psutil.Popen(
-        [sys.executable, "-m", "restorer", *map(str, words)],
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-    )
-    status = Path(f"/proc/{process.pid}/status")
-    while process.poll() is None:
-        try:
-            others = sum(child.memory_info().rss for child in process.children())
-            own = process.memory_info().rss
-            if status.exists():
-                # The kernel's own high-water mark misses no spike.
-                own = 1024 * int(status.read_text().split("VmHWM:")[1].split()[0])
-            resident.append(own + others)
-        except (psutil.Error, OSError, IndexError):
-            pass
-        time.sleep(0.05)
-    if process.returncode:
-        raise SystemExit(f"restorer {' '.join(map(str, words))} failed")
-    return time.perf_counter() - began, resident
+    return python("-m", "restorer", *words)[:2]
 
 
 def noisy(clean, seed=0):
@@ -134,20 +111,6 @@ def seams(folder):
     print_table(["Preset", "Operator", *columns], rows)
 
 
-def start(folder):
-    def seconds(*words):
-        return best_time(
-            lambda: subprocess.run([sys.executable, *words], capture_output=True, check=True)
-        )
-
-    peer = seconds("-c", "import numba, scipy.fft, imageio")
-    own = seconds("-m", "restorer", "--help")
-    print_table(
-        ["--help", "Against importing numba, scipy.fft and imageio"],
-        [(f"{own:.2f} s", f"{own / peer:.2f}")],
-    )
-
-
 def memory(folder):
     """What the budget allows for each value, beside what a watched run takes."""
     random, rows = np.random.default_rng(0), []
@@ -175,7 +138,7 @@ def memory(folder):
 
 
 if __name__ == "__main__":
-    parts = [huge, files, seams, start, memory]
-    for part in [part for part in parts if part.__name__ in sys.argv] or parts[:4]:
+    parts = [huge, files, seams, memory]
+    for part in [part for part in parts if part.__name__ in sys.argv] or parts[:3]:
         with tempfile.TemporaryDirectory() as folder:
             part(Path(folder))

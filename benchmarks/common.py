@@ -1,11 +1,18 @@
 """What the benchmarks share: the real files, scoring, timing and printing."""
 
+import contextlib
 import os
 import platform
+import subprocess
+import sys
+import tempfile
+import threading
 import time
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
+import psutil
 
 import restorer
 
@@ -40,6 +47,44 @@ def best_time(work, repeats=5):
         work()
         times.append(time.perf_counter() - began)
     return min(times)
+
+
+def resident(process):
+    """Its most bytes so far, where the kernel keeps that mark, or else its present ones."""
+    status = Path(f"/proc/{process.pid}/status")
+    if status.exists():
+        return 1024 * int(status.read_text().split("VmHWM:")[1].split()[0])
+    return process.memory_info().rss
+
+
+class Ran(NamedTuple):
+    seconds: float
+    # The bytes of all its processes, over time.
+    resident: list[int]
+    output: str
+
+
+def python(*words, **variables):
+    """Runs the interpreter with these words, and these additions to the environment."""
+    with tempfile.TemporaryFile("w+") as output:
+        words, sizes, ended = [sys.executable, *map(str, words)], [], threading.Event()
+        began = time.perf_counter()
+        child = subprocess.Popen(words, stdout=output, stderr=output, env=os.environ | variables)
+
+        def watch(process):
+            while not ended.wait(0.02 if len(sizes) < 50 else 0.1):
+                with contextlib.suppress(psutil.Error, OSError, IndexError):
+                    others = sum(one.memory_info().rss for one in process.children())
+                    sizes.append(resident(process) + others)
+
+        threading.Thread(target=watch, args=[psutil.Process(child.pid)], daemon=True).start()
+        child.wait()
+        seconds = time.perf_counter() - began
+        ended.set()
+        output.seek(0)
+        if child.returncode:
+            raise RuntimeError(f"{' '.join(words)} failed: {output.read()}")
+        return Ran(seconds, sizes, output.read())
 
 
 def processor():

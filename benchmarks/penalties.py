@@ -64,11 +64,16 @@ def step_times(data, penalties, sampler, steps):
     return (long - short) / (steps - steps // 8)
 
 
-def main(side):
+def problem(side):
+    """The data, and the penalties with l1 first."""
     clean = np.pad(photographs("set12")[-1], (0, side), mode="symmetric")[:side, :side]
     data = restorer.simulate(clean, noise="gaussian:sigma=20").data
     built_in = [testing.examples(p)[0] for p in testing.registered("penalty") if p.separable]
-    penalties = [*sorted(built_in, key=lambda p: p.name != "l1"), Cauchy(), Twin()]
+    return data, [*sorted(built_in, key=lambda p: p.name != "l1"), Cauchy(), Twin()]
+
+
+def main(side):
+    data, penalties = problem(side)
     samplers = ("kinetic", "semi-fblmc", "proximal-descent")
     times = [step_times(data, penalties, s, max(int(1.5e8 / data.size), 16)) for s in samplers]
     rows = [["l1, ns a pixel", *(f"{t[0] / data.size * 1e9:.2f}" for t in times)]]

@@ -12,6 +12,7 @@ CASES = {
     "half missing, noise 5": ("identity", 5, 0.5),
 }
 SLOW_STEPS = 20_000
+WEIGHTS = 0.05, 0.1, 0.3
 
 
 def steps_to_match(truth, operator, sigma, missing, temperature):
@@ -40,6 +41,7 @@ def steps_to_match(truth, operator, sigma, missing, temperature):
 
 
 def against_chambolle(truth, weight):
+    """Our seconds, the peer's to the same energy, and how far that is above its least."""
     data = restorer.simulate(truth / 255, noise="gaussian:sigma=0.1").data.astype(np.float32)
 
     def energy(x):
@@ -58,8 +60,7 @@ def against_chambolle(truth, weight):
     reached, least, steps = energy(ours()), energy(peer(4000)), 100
     while steps < 4000 and energy(peer(steps)) > reached:
         steps = int(steps * 1.3)
-    sooner = best_time(lambda: peer(int(steps / 1.3)), 1) / best_time(ours)
-    return [weight, f"{reached / least - 1:+.0e}", f"{sooner:.0f}×"]
+    return best_time(ours), best_time(lambda: peer(int(steps / 1.3)), 1), reached / least - 1
 
 
 def main():
@@ -69,7 +70,8 @@ def main():
         for name, case in CASES.items()
     ]
     print_table(["Case", "Fewer steps at the default temperature", "At β = 1"], rows)
-    rows = [against_chambolle(photographs("set12")[0], weight) for weight in (0.05, 0.1, 0.3)]
+    found = {weight: against_chambolle(photographs("set12")[0], weight) for weight in WEIGHTS}
+    rows = [[w, f"{above:+.0e}", f"{peer / ours:.0f}×"] for w, (ours, peer, above) in found.items()]
     print_table(["Weight", "Energy over Chambolle's at 4,000 steps", "Sooner to that energy"], rows)
 
 

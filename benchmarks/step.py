@@ -21,6 +21,10 @@ SIGMA, WEIGHT, BLUR, SMOOTHING, SIZE = 5.0, 0.1, 1.6, 10.0, 0.6
 RADIUS = int(4 * BLUR + 0.5)
 LINE = np.exp(-0.5 * (np.arange(-RADIUS, RADIUS + 1) / BLUR) ** 2)
 LINE = (LINE / LINE.sum()).astype(np.float32)
+PROBLEMS = {
+    "inpainting": "identity",
+    "periodic blur": f"gaussian-blur:sigma={BLUR},boundary=periodic",
+}
 
 
 def step(xp, data_gradient, state, noise):
@@ -106,19 +110,20 @@ def our_time(data, operator, steps):
     return (best_time(partial(run, 6 * steps), 3) - best_time(partial(run, steps), 3)) / (5 * steps)
 
 
+def problem(side, operator):
+    """The data, and how many steps make a peer's run long enough to time."""
+    clean = np.pad(photographs("set12")[-1], (0, side), mode="symmetric")[:side, :side]
+    data = restorer.simulate(clean, operator, f"gaussian:sigma={SIGMA}").data.astype(np.float32)
+    if operator == "identity":
+        data[np.random.default_rng(0).random(data.shape) < 0.5] = np.nan
+    return data, max(int(2e7 / data.size), 8)
+
+
 def main(sides):
-    picture, rows = photographs("set12")[-1], []
+    rows = []
     for side in sides:
-        clean = np.pad(picture, (0, side), mode="symmetric")[:side, :side]
-        for name, operator in [
-            ("inpainting", "identity"),
-            ("periodic blur", f"gaussian-blur:sigma={BLUR},boundary=periodic"),
-        ]:
-            data = restorer.simulate(clean, operator, f"gaussian:sigma={SIGMA}").data
-            data, blurred = data.astype(np.float32), operator != "identity"
-            if not blurred:
-                data[np.random.default_rng(0).random(data.shape) < 0.5] = np.nan
-            steps = max(int(2e7 / data.size), 8)
+        for name, operator in PROBLEMS.items():
+            (data, steps), blurred = problem(side, operator), operator != "identity"
             ours = our_time(data, operator, 10 * steps)
             peers = jax_time(data, blurred, steps), numpy_time(data, blurred, steps // 2)
             rows.append(

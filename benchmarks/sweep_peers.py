@@ -1,6 +1,6 @@
 """What other libraries do for each job.
 
-Each is `function(case, setting)`, and is given the setting that comes closest to the truth. All
+Each is `function(case, setting)`. The true noise level and blur are given to them. All
 import their library themselves, so that a process of its own pays only for the one it uses.
 """
 
@@ -14,6 +14,11 @@ class Peer(NamedTuple):
     name: str
     run: Callable
     settings: Sequence = (None,)
+
+    @property
+    def library(self):
+        known = {"BM3D": "bm3d", "PyProximal": "pyproximal"}
+        return known.get(self.name.split()[0], "skimage.restoration")
 
 
 def _chambolle(case, strength):
@@ -48,50 +53,62 @@ def _biharmonic(case, _):
     return inpaint_biharmonic(np.nan_to_num(case.data), holes, channel_axis=case.channel_axis)
 
 
-def _padded(function, case):
+def _mirrored(function, case):
     """These peers assume that the picture repeats or ends, so it is mirrored for them."""
-    margins = [
-        min(n // 2, length - 1)
-        for n, length in zip(case.kernel.shape, case.data.shape, strict=True)
-    ]
+    pairs = list(zip(case.kernel.shape, case.data.shape, strict=True))
+    margins = [min(side // 2, length // 4) for side, length in pairs]
     result = function(np.pad(case.data, [(n, n) for n in margins], "reflect"))
-    return result[
-        tuple(slice(n, n + length) for n, length in zip(margins, case.data.shape, strict=True))
-    ]
+    return result[tuple(slice(n, -n or None) for n in margins)]
 
 
 def _richardson_lucy(case, iterations):
     from skimage.restoration import richardson_lucy
 
-    return _padded(
-        lambda data: richardson_lucy(data.clip(0), case.kernel, iterations, clip=False), case
-    )
+    return _mirrored(lambda y: richardson_lucy(y.clip(0), case.kernel, iterations, False), case)
 
 
-def _pylops_operator(case):
+def _wiener(case, balance):
+    from skimage.restoration import wiener
+
+    return _mirrored(lambda y: wiener(y, case.kernel, balance, clip=False), case)
+
+
+def _problem(case):
+    """The operator for PyProximal, and the margin that the unknown has round the picture."""
     import pylops
 
     shape, operator = case.truth.shape, case.operator
     if case.kernel is not None:
-        centre = [n // 2 for n in case.kernel.shape]
-        return pylops.signalprocessing.ConvolveND(
-            shape, case.kernel, centre, range(len(shape)), "fft", "float32"
+        margins = [n // 2 for n in case.kernel.shape]
+        crop = pylops.Pad(shape, [(n, n) for n in margins], dtype="float32").H
+        blur = pylops.signalprocessing.ConvolveND(
+            crop.dims, case.kernel, margins, range(len(shape)), "fft", "float32"
         )
+        return crop @ blur, margins
     if operator.name == "downsample":
-        halves = [pylops.MatrixMult(_binning(n), dtype="float32") for n in shape]
-        return pylops.Kronecker(*halves, dtype="float32")
-    if operator.name == "fourier-mask":
-        return _masked_fourier(operator.file)
-    if operator.name == "identity":
-        return pylops.Diagonal(np.isfinite(case.data).astype(np.float32).ravel(), dtype="float32")
-    matrix = operator.file if operator.name == "matrix" else operator.matrix(case.data.size)
-    return pylops.MatrixMult(matrix.astype(np.float32, copy=False), dtype="float32")
+        linear = _binning(shape)
+    elif operator.name == "fourier-mask":
+        linear = _masked_fourier(operator.file)
+    elif operator.name == "identity":
+        linear = pylops.Diagonal(np.isfinite(case.data).astype(np.float32).ravel(), dtype="float32")
+    else:
+        matrix = operator.file if operator.name == "matrix" else operator.matrix(case.data.size)
+        linear = pylops.MatrixMult(matrix.astype(np.float32, copy=False), dtype="float32")
+    return linear, [0] * len(shape)
 
 
-def _binning(length):
-    from scipy import sparse
+def _binning(shape):
+    import pylops
 
-    return sparse.kron(sparse.eye(length // 2), [[0.5, 0.5]], "csr").astype(np.float32)
+    def forward(x):
+        rows = x.reshape(shape)[::2] + x.reshape(shape)[1::2]
+        return (rows[:, ::2] + rows[:, 1::2]).ravel() / 4
+
+    def adjoint(y):
+        return (y / 4).reshape(shape[0] // 2, -1).repeat(2, 1).repeat(2, 0).ravel()
+
+    size = shape[0] * shape[1]
+    return pylops.FunctionOperator(forward, adjoint, size // 4, size, dtype="float32")
 
 
 def _masked_fourier(mask):
@@ -114,23 +131,28 @@ def _accelerated(prior):
     def run(case, setting):
         import pyproximal
 
-        operator = _pylops_operator(case)
+        operator, margins = _problem(case)
+        shape = tuple(n + 2 * margin for n, margin in zip(case.truth.shape, margins, strict=True))
         data = np.nan_to_num(case.data).ravel().view(np.float32)
-        x = np.random.default_rng(0).standard_normal(case.truth.size, np.float32)
+        x = np.random.default_rng(0).standard_normal(operator.shape[1], np.float32)
         for _ in range(8):
             x = operator.rmatvec(operator.matvec(x / np.linalg.norm(x)))
         lipschitz = 1.1 * float(np.linalg.norm(x))
-        start = operator.rmatvec(data)
-        start *= float(start @ start / np.sum(operator.matvec(start) ** 2))
+        if any(margins):
+            start = np.pad(case.data, [(n, n) for n in margins], "edge").ravel()
+        else:
+            start = operator.rmatvec(data)
+            start *= float(start @ start / np.sum(operator.matvec(start) ** 2))
         strength, steps = setting
-        return pyproximal.optimization.primal.ProximalGradient(
+        x = pyproximal.optimization.primal.ProximalGradient(
             pyproximal.L2(operator, data),
-            prior(pyproximal, case.truth.shape, strength * lipschitz),
+            prior(pyproximal, shape, strength * lipschitz),
             start,
             tau=1 / lipschitz,
             niter=steps,
             acceleration="fista",
-        ).reshape(case.truth.shape)
+        )
+        return x.reshape(shape)[tuple(slice(n, -n or None) for n in margins)]
 
     return run
 
@@ -153,8 +175,9 @@ MEDIAN = Peer("median, then scikit-image TV", _median_then_chambolle, (0.1, 0.25
 BM3D = Peer("BM3D", _bm3d)
 WAVELETS = Peer("scikit-image wavelets", _cycle_spinning, ("BayesShrink", "VisuShrink"))
 BIHARMONIC = Peer("scikit-image biharmonic", _biharmonic)
+WIENER = Peer("scikit-image Wiener", _wiener, (0.003, 0.01, 0.03, 0.1, 0.3, 1))
 RICHARDSON_LUCY = Peer("scikit-image Richardson–Lucy", _richardson_lucy, (5, 12, 30, 80))
-PROXIMAL_TV = Peer("PyProximal TV", _accelerated(_total_variation), _grid((0.03, 0.1, 0.4), (60,)))
+PROXIMAL_TV = Peer("PyProximal TV", _accelerated(_total_variation), _grid((0.06, 0.25, 1), (50,)))
 PROXIMAL_L1 = Peer(
     "PyProximal l1",
     _accelerated(lambda library, shape, strength: library.L1(strength)),

@@ -16,6 +16,8 @@ class Row:
     peer_peak: int | None = None
     # The largest gap that meets the row's target, where it has one.
     most: float | None = None
+    # Where the two figures count steps.
+    counted: bool = False
 
     @property
     def gap(self):
@@ -27,13 +29,14 @@ class Row:
 
     def cells(self):
         verdict = self.most and f"target {_ratio(self.most)}: {'missed' if self.missed else 'met'}"
+        amount = "{:,.0f} steps".format if self.counted else duration
         return [
             self.name,
             _ratio(self.gap),
-            _duration(self.seconds),
+            amount(self.seconds),
             _megabytes(self.peak),
             self.peer,
-            _duration(self.peer_seconds),
+            amount(self.peer_seconds),
             _megabytes(self.peer_peak),
             "; ".join(filter(None, (self.note, verdict))),
         ]
@@ -43,7 +46,7 @@ def _ratio(gap):
     return f"{float(f'{gap:.2g}'):g}×"
 
 
-def _duration(seconds):
+def duration(seconds):
     unit, size = next(pair for pair in (("s", 1), ("ms", 1e-3), ("µs", 0)) if seconds >= pair[1])
     return f"{float(f'{seconds / (size or 1e-6):.2g}'):g} {unit}"
 

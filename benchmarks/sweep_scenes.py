@@ -22,7 +22,8 @@ def photograph(shape):
 
 def spikes(shape, share=0.03):
     random = _random()
-    return (random.random(shape) < share) * random.uniform(80, 255, shape).astype(np.float32)
+    draws = random.random(shape)
+    return (draws <= max(share, draws.min())) * random.uniform(80, 255, shape).astype(np.float32)
 
 
 def spots(shape):
@@ -34,7 +35,7 @@ def spots(shape):
             (0.02 / 4 ** len(shape), 3, -1),
         )
     )
-    return 5 + 250 * np.maximum(narrow / (narrow.max() or 1), 0.4 * wide / (wide.max() or 1))
+    return 5 + 250 * np.maximum(narrow / narrow.max(), 0.4 * wide / wide.max())
 
 
 def patches(shape):

@@ -13,7 +13,7 @@ import restorer
 from restorer import testing
 from restorer.engine.threads import thread_count
 from restorer.engine.walker import Walker
-from restorer.inputs import Parts
+from restorer.parts import Parts
 from restorer.recipes import recipe_from
 from restorer.run import Run
 from restorer.tuning.defaults import with_preset
@@ -129,7 +129,7 @@ def rows(kind, plugin):
 
 def tasks():
     return {
-        f"step: {kind} {plugin.name}": partial(rows, kind, plugin)
+        f"step: {kind} `{plugin.name}`": partial(rows, kind, plugin)
         for kind in KINDS
         for plugin in testing.registered(kind)
     }
