@@ -26,6 +26,7 @@ class Poisson(restorer.Noise):
     """Photon noise, which grows with the light."""
 
     name = "poisson"
+    usual_preset = "fluorescence"
     gain: Annotated[
         float, restorer.Param(above=0.0, unit="data", help="What one photon adds to a value.")
     ] = restorer.AUTO

@@ -27,8 +27,10 @@ class BankPrior(Prior):
         assert isinstance(bank, FilterBank) and isinstance(penalty, Knee)
         self._height = problem.weight * (penalty.knee / penalty.unit) ** 2
         steepness = workspace.scale / penalty.knee
+        emphasis = workspace.emphasis
+        families = bank.families if emphasis is None else bank.weakened(emphasis.values[0])
         self._plans = [
-            _Plan(bank, family, steepness, self._height, penalty.tail) for family in bank.families
+            _Plan(bank, family, steepness, self._height, penalty.tail) for family in families
         ]
         height, width = bank.shape
         self._tops = range(0, height, ROWS)
@@ -40,8 +42,7 @@ class BankPrior(Prior):
 
     @staticmethod
     def suits(problem: Problem) -> bool:
-        bank = isinstance(problem.transform.linear, FilterBank) and problem.brightness is None
-        return bank and all(
+        return isinstance(problem.transform.linear, FilterBank) and all(
             isinstance(penalty, Knee) and penalty is problem.penalties[0]
             for penalty in problem.penalties
         )

@@ -63,6 +63,8 @@ class Noise(Plugin, ABC):
     separable: ClassVar[bool] = True
     # Outliers make a variance meaningless, so the weight is then judged on held-out data.
     heavy_tailed: ClassVar[bool] = False
+    # The preset for pictures and stacks with this noise, where the recipe names no prior.
+    usual_preset: ClassVar[str | None] = None
 
     @abstractmethod
     def value(self, predicted: Any, observed: Any) -> Any:

@@ -93,6 +93,17 @@ class FilterBank(LinearMap):
             for group, members in enumerate(self._dense):
                 yield mixing, members, 1.0 if gains is None else (gains[group] / FULL_GAIN) ** 2
 
+    def weakened(self, factors: Array) -> list[Family]:
+        """The families, with each pixel's gains multiplied by its factor, which is at most 1."""
+        roots = np.sqrt(factors, dtype=np.float32)
+        full = [FULL_GAIN] * len(self._dense)
+
+        def scaled(gains: Array | None) -> Array:
+            planes = full if gains is None else gains
+            return np.stack([(plane * roots + 0.5).astype(np.uint8) for plane in planes])
+
+        return [Family(mixing, scaled(gains)) for mixing, gains in self.families]
+
     def transform(self, penalty: Knee) -> Transform:
         sizes = [len(group) for _ in self.families for group in self._dense]
         groups = [

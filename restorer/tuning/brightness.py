@@ -18,6 +18,7 @@ from restorer.model.problem import Brightness, Problem
 from restorer.model.recipe import Recipe
 from restorer.model.stencil import Stencil
 
+from .noise import smoothed
 from .pilot import pilot
 
 _PILOT_SMOOTHING = 1.0
@@ -37,14 +38,18 @@ def is_adaptive(problem: Problem, recipe: Recipe) -> bool:
     linear = problem.transform.linear
     return (
         bool(recipe.adaptation)
-        and _is_picture(problem)
-        and math.isfinite(problem.noise.least)
-        and _gain(problem.noise) > 0
+        and counts_photons(problem)
         and isinstance(linear, Stencil)
         and linear.output_shape[1:] == linear.shape
         and not linear.periodic
         and problem.transform.penalties is None
     )
+
+
+def counts_photons(problem: Problem) -> bool:
+    """Whether the data are a picture whose noise grows with its light."""
+    noise = problem.noise
+    return _is_picture(problem) and math.isfinite(noise.least) and _gain(noise) > 0
 
 
 def _is_picture(problem: Problem) -> bool:
@@ -58,14 +63,9 @@ def with_light(problem: Problem, recipe: Recipe, threads: int) -> Pausing[Proble
         problem = dataclasses.replace(problem, floor=_sky(problem, recipe.sky))
     if not is_adaptive(problem, recipe):
         return problem
-    from scipy.ndimage import gaussian_filter
-
     noise = problem.noise
     estimate, predicted = yield from pilot(Target(problem, threads=threads), _gain(noise))
-    widths = 0, *[_PILOT_SMOOTHING] * (estimate.ndim - 1)
-    variance = np.divide(
-        noise.variance(gaussian_filter(estimate, widths, truncate=2.5)), _dark(noise)
-    )
+    variance = np.divide(noise.variance(smoothed(estimate, _PILOT_SMOOTHING)), _dark(noise))
     brightness = Brightness(variance.astype(np.float32), recipe.adaptation or 0, predicted)
     return dataclasses.replace(problem, brightness=brightness, start=estimate)
 

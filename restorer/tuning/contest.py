@@ -16,6 +16,7 @@ from restorer.model.contracts import Sampler
 from restorer.model.pausing import Pausing
 from restorer.model.problem import Measurement, Problem
 
+from .noise import local_deviation
 from .risk import clear_of_limits, predicted_by
 
 # Of the median slope over its root mean square. Pure noise has 0.83, and drawings have under 0.45.
@@ -54,7 +55,7 @@ def learned_wins(
     """By how well each prior predicts the sample's noiseless data."""
     measurement, noise = sample.measurement, sample.noise
     data, random = measurement.data, np.random.default_rng(0)
-    deviation = np.sqrt(noise.variance(noise.predictor(np.nan_to_num(data))))
+    deviation = local_deviation(noise, data)
     counted = ~np.isnan(data)
     if sample.censored_sides() is not None:
         counted &= clear_of_limits(sample, deviation)

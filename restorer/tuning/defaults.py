@@ -46,8 +46,8 @@ def with_defaults(recipe: Recipe, measurement: Measurement) -> Recipe:
 def _suitable_preset(recipe: Recipe, measurement: Measurement) -> str:
     if measurement.local and len(measurement.linear.shape) == 1:
         return "spectrum"
-    if recipe.noise is not None and recipe.noise.name == "poisson" and measurement.local:
-        return "fluorescence"
+    if recipe.noise is not None and recipe.noise.usual_preset and measurement.local:
+        return recipe.noise.usual_preset
     shape = measurement.linear.shape
     # Tuning may yet find that the picture is a drawing.
     return "photo" if len(shape) == 2 and min(shape) >= _NARROWEST_PHOTO else "piecewise"

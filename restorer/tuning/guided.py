@@ -1,22 +1,29 @@
 """Tuning of an analysis that adapts to a first estimate. Its weight follows from a rule."""
 
-import dataclasses
+from dataclasses import replace
 
 import numpy as np
 
 from restorer.engine.target import Target
 from restorer.engine.walker import Walker
 from restorer.model.arrays import Array
-from restorer.model.contracts import Sampler
 from restorer.model.filter_bank import FilterBank
 from restorer.model.guidance import Conditions, GuidedAnalysis
 from restorer.model.linear import LinearMap
 from restorer.model.pausing import Pausing
 from restorer.model.problem import Measurement, Problem
 from restorer.model.recipe import Recipe
+from restorer.recipes import recipe_from
 
+from .binding import problem_of
+from .brightness import counts_photons, with_light
+from .defaults import minimiser, with_defaults
+from .easing import eased
 from .excerpt import excerpt
+from .local_scales import LocalScales
+from .noise import typical_deviation
 from .temperature import degradation
+from .weight import searched, strengthened
 
 # Steps to the first estimate, for each unit of √(the energy's stiffest over its softest curvature).
 _STEPS_A_ROOT = 3.6
@@ -26,25 +33,40 @@ _NEGLIGIBLE, _NEGLIGIBLE_WITH_LOSS = 0.1, 0.03
 # Measured so that 90% intervals hold the truth 90% of the time: benchmarks/photo.py.
 _CALIBRATION = {"noise": 1.0, "holes": 1.05, "blur": 1.05, "other": 1.2}
 _GAIN_IN_HOLES = 0.3
-_MOST_UNEVEN = 3.0
 _PIXEL_STEPS_BETWEEN_PAUSES = 2_000_000
 # Data more precise than this, relative to the prior, would only slow every sampler down.
 _MOST_PRECISION = 150.0
 
 
-def matched(recipe: Recipe, measurement: Measurement, deviation: float) -> Recipe:
-    """With the analysis's parameters and the weight filled in, where they were open."""
-    assert isinstance(recipe.analysis, GuidedAnalysis) and recipe.noise is not None
-    # Where noise varies, as photons' does, the scale follows the worst and the weight the usual.
-    variances = recipe.noise.variance(recipe.noise.predictor(measurement.data))
-    unevenness = float(np.clip(np.nanquantile(variances, 0.97) / deviation**2, 1, _MOST_UNEVEN))
-    conditions = conditions_of(measurement, deviation * unevenness**0.5)
+def guided(
+    measurement: Measurement, recipe: Recipe, level_from_fit: bool, threads: int
+) -> Pausing[tuple[Recipe, Problem]]:
+    """The complete recipe, and the problem under the prior that its own minimiser shapes."""
+    noise, analysis = recipe.noise, recipe.analysis
+    assert isinstance(analysis, GuidedAnalysis) and noise is not None
+    if level_from_fit:
+        plain = with_defaults(recipe_from({"noise": noise, "penalty": "l1"}), measurement)
+        noise = (yield from searched(measurement, plain, True, threads)).noise or noise
+    conditions = conditions_of(measurement, typical_deviation(noise, measurement))
     weight = max(conditions.weight, (conditions.scale / conditions.sigma) ** 2 / _MOST_PRECISION)
-    weight *= unevenness
-    return recipe.replace(
-        analysis=recipe.analysis.matched(conditions),
-        weight=weight if recipe.weight is None else recipe.weight,
-    )
+    analysis = analysis.matched(conditions)
+    recipe = strengthened(recipe.replace(noise=noise, analysis=analysis), weight)
+
+    problem = yield from with_light(problem_of(measurement, recipe), recipe, threads)
+    problem = yield from eased(problem, minimiser(), threads)
+    negligible = analysis.settings()["scale"]
+    scales = LocalScales(problem, analysis) if counts_photons(problem) else None
+    if scales is not None:
+        analysis, problem = scales.analysis, scales.first(problem)
+    target = Target(problem, threads=threads)
+    estimate = seen = yield from _first_estimate(target)
+    if scales is not None:
+        problem, seen = scales.following(problem, estimate), scales.stabilised(estimate)
+    transform = analysis.rebind(measurement.unknown, seen, threads)
+    _loosen_in_holes(transform.linear, measurement)
+    negligible *= _NEGLIGIBLE if target.data.complete else _NEGLIGIBLE_WITH_LOSS
+    problem = replace(problem, transform=transform, start=estimate, negligible=negligible)
+    return _calibrated(recipe, problem), problem
 
 
 def conditions_of(measurement: Measurement, deviation: float) -> Conditions:
@@ -70,24 +92,15 @@ def _contrast(picture: Array) -> float:
     return float(np.std(values / size)) * size
 
 
-def guided(problem: Problem, recipe: Recipe, descent: Sampler, threads: int) -> Pausing[Problem]:
-    """The problem under the prior that its own minimiser shapes, starting from that minimiser."""
-    assert isinstance(recipe.analysis, GuidedAnalysis)
-    target = Target(problem, threads=threads)
-    walker = Walker(descent, target)
-    steps = _first_steps(target)
+def _first_estimate(target: Target) -> Pausing[Array]:
+    walker, steps = Walker(minimiser(), target), _first_steps(target)
+    pace = max(_PIXEL_STEPS_BETWEEN_PAUSES // target.problem.measurement.unknown.size, 1)
     while walker.step < steps:
-        pace = max(_PIXEL_STEPS_BETWEEN_PAUSES // walker.x.size, 1)
         walker.advance(min(pace, steps - walker.step))
         yield
     walker.check()
     scale, offset = target.workspace.units
-    estimate = walker.x.astype(problem.measurement.data.real.dtype) * scale + offset
-    transform = recipe.analysis.rebind(problem.measurement.unknown, estimate, threads)
-    _loosen_in_holes(transform.linear, problem.measurement)
-    share = _NEGLIGIBLE if target.data.complete else _NEGLIGIBLE_WITH_LOSS
-    negligible = share * recipe.analysis.settings()["scale"]
-    return dataclasses.replace(problem, transform=transform, start=estimate, negligible=negligible)
+    return walker.x.astype(target.problem.measurement.data.real.dtype) * scale + offset
 
 
 def _loosen_in_holes(bank: LinearMap, measurement: Measurement) -> None:
@@ -98,14 +111,12 @@ def _loosen_in_holes(bank: LinearMap, measurement: Measurement) -> None:
     from scipy.ndimage import uniform_filter
 
     nearby = uniform_filter(observed.astype(np.float32), 5) / (0.7 * observed.mean())
-    # Gains are stored as square roots.
-    factor = np.sqrt(_GAIN_IN_HOLES + (1 - _GAIN_IN_HOLES) * np.clip(nearby, 0, 1))
-    for _, gains in bank.families:
-        for plane in () if gains is None else measurement.linear.framed(gains):
-            plane[...] = plane * factor + 0.5
+    factors = np.ones(bank.shape, np.float32)
+    factors[measurement.linear.frame] = _GAIN_IN_HOLES + (1 - _GAIN_IN_HOLES) * nearby.clip(0, 1)
+    bank.families = bank.weakened(factors)
 
 
-def calibrated(recipe: Recipe, problem: Problem) -> Recipe:
+def _calibrated(recipe: Recipe, problem: Problem) -> Recipe:
     """With the calibration that goes with the default temperature, where that will be used."""
     if recipe.temperature is not None or recipe.calibration is not None:
         return recipe

@@ -4,8 +4,10 @@ import math
 
 import numpy as np
 
+from restorer.model.arrays import Array
 from restorer.model.contracts import Noise
 from restorer.model.guidance import GuidedAnalysis
+from restorer.model.linear import filled
 from restorer.model.plugin import at_level
 from restorer.model.problem import Measurement
 from restorer.model.recipe import Recipe
@@ -14,6 +16,8 @@ from .noise_level import measured_level
 
 # A guide would take the ripples of a PSF's misfit for texture, and spare them.
 _MISFIT_UNDER_A_GUIDE = 1.7
+# In pixels.
+_NEARBY = 2.0
 
 
 def fitted_noise(recipe: Recipe, measurement: Measurement) -> tuple[Noise, bool]:
@@ -25,14 +29,20 @@ def fitted_noise(recipe: Recipe, measurement: Measurement) -> tuple[Noise, bool]
     if shown := measurement.linear.noise_level(measurement.data):
         return at_level(noise, shown), False
     if not measurement.local:
-        # Off the picture's grid there are no flat patches to measure.
-        return at_level(noise, 0.03 * (float(np.nanmax(np.abs(measurement.data))) or 1.0)), True
+        return at_level(noise, _provisional_level(measurement.data)), True
     guided = isinstance(recipe.analysis, GuidedAnalysis)
     level = measured_level(measurement, _MISFIT_UNDER_A_GUIDE if guided else 1.0)
     if recipe.penalty:
         # Either estimate takes whatever it did not expect for noise.
         level = min(level, recipe.penalty.noise_level(measurement.data) or level)
     return at_level(noise, level), False
+
+
+def _provisional_level(data: Array) -> float:
+    """Off the picture's grid there are no flat patches to measure. This goes by the usual datum:
+    a few, such as the lowest frequencies, may be a thousand times the rest."""
+    sizes = np.abs(data[np.abs(data) > 0])
+    return min(0.03 * float(sizes.max()), 0.2 * float(np.median(sizes))) if sizes.size else 0.03
 
 
 def rescaled(noise: Noise, ratio: float) -> Noise:
@@ -44,6 +54,21 @@ def typical_deviation(noise: Noise, measurement: Measurement) -> float:
     return math.sqrt(
         np.nanmean(noise.variance(noise.predictor(measurement.data)), dtype=np.float64)
     )
+
+
+def local_deviation(noise: Noise, data: Array) -> float | Array:
+    """The noise's size at each datum, judged from its surroundings. Judged from its own value, a
+    count that was low by chance would pass for a precise one."""
+    if np.ndim(variance := noise.variance(noise.predictor(data[..., :1]))) == 0:
+        return math.sqrt(variance)
+    return np.asarray(np.sqrt(noise.variance(smoothed(noise.predictor(filled(data)), _NEARBY))))
+
+
+def smoothed(values: Array, width: float) -> Array:
+    """Each channel alone, by a Gaussian."""
+    from scipy.ndimage import gaussian_filter
+
+    return np.asarray(gaussian_filter(values, (0, *[width] * (values.ndim - 1)), truncate=2.5))
 
 
 def unknown_level(noise: Noise, measurement: Measurement) -> float:

@@ -10,19 +10,16 @@ from restorer.model.guidance import GuidedAnalysis
 from restorer.model.pausing import Pausing
 from restorer.model.problem import Measurement, Problem
 from restorer.model.recipe import Recipe
-from restorer.recipes import recipe_from
 
 from .binding import confining_bounds, problem_of
-from .brightness import has_weight_rule, ruled_weight, with_light
 from .contest import first_impression, learned_wins
 from .defaults import minimiser, with_defaults, with_preset
-from .easing import eased
 from .excerpt import excerpt
 from .flux import Flux
-from .guided import calibrated, guided, matched
+from .guided import guided
 from .noise import fitted_noise, typical_deviation
 from .temperature import with_temperature
-from .weight import searched
+from .weight import weighted
 
 
 @dataclass(frozen=True)
@@ -68,29 +65,8 @@ def _tuned(measurement: Measurement, recipe: Recipe, threads: int) -> Pausing[Tu
     noise, level_from_fit = fitted_noise(recipe, measurement)
     penalty = recipe.penalty and recipe.penalty.fitted(measurement.data, measurement.grid)
     recipe = recipe.replace(noise=noise, penalty=penalty)
-    open_parameters = [p.name for p in recipe.penalty.automatic()] if recipe.penalty else []
-
-    lit = None
-    if isinstance(recipe.analysis, GuidedAnalysis):
-        if level_from_fit:
-            plain = with_defaults(recipe_from({"noise": noise, "penalty": "l1"}), measurement)
-            noise = (yield from searched(measurement, plain, [], True, threads)).noise or noise
-        deviation = typical_deviation(noise, measurement)
-        recipe = matched(recipe.replace(noise=noise), measurement, deviation)
-    elif recipe.adaptation and has_weight_rule(problem_of(measurement, recipe), recipe):
-        lit = yield from with_light(problem_of(measurement, recipe), recipe, threads)
-        if recipe.weight is None:
-            recipe = recipe.replace(weight=ruled_weight(lit))
-    elif recipe.weight is None or open_parameters or level_from_fit:
-        recipe = yield from searched(measurement, recipe, open_parameters, level_from_fit, threads)
-    assert recipe.weight is not None
-    recipe = recipe.replace(weight=recipe.weight * (recipe.strength or 1.0), strength=None)
-    lit = lit or (yield from with_light(problem_of(measurement, recipe), recipe, threads))
-    problem = dataclasses.replace(lit, weight=recipe.weight or 0.0)
-    problem = yield from eased(problem, minimiser(), threads)
-    if isinstance(recipe.analysis, GuidedAnalysis):
-        problem = yield from guided(problem, recipe, minimiser(), threads)
-        recipe = calibrated(recipe, problem)
+    settled = guided if isinstance(recipe.analysis, GuidedAnalysis) else weighted
+    recipe, problem = yield from settled(measurement, recipe, level_from_fit, threads)
     recipe = with_temperature(recipe, problem)
     if (bounds := confining_bounds(problem, recipe)) is not None:
         recipe, problem = recipe.replace(bounds=bounds), dataclasses.replace(problem, bounds=bounds)

@@ -1,4 +1,4 @@
-"""The weight and the penalty's open parameters, where no rule gives them."""
+"""The weight and the penalty's open parameters: by a rule where there is one, else by a search."""
 
 import dataclasses
 
@@ -7,16 +7,16 @@ import numpy as np
 from restorer.engine.target import Target
 from restorer.model.pausing import Pausing
 from restorer.model.plugin import at_level
-from restorer.model.problem import Measurement
+from restorer.model.problem import Measurement, Problem
 from restorer.model.recipe import Recipe
 
 from .binding import problem_of
-from .brightness import with_light
+from .brightness import has_weight_rule, ruled_weight, with_light
 from .defaults import minimiser
 from .easing import eased
 from .excerpt import excerpt
-from .floors import least_level, least_weight
-from .noise import rescaled, typical_deviation, unknown_level
+from .limits import greatest_weight, least_level, least_weight
+from .noise import local_deviation, rescaled, typical_deviation, unknown_level
 from .risk import HeldOutRisk, Risk, SteinRisk
 from .search import (
     best_deblurring_weight,
@@ -28,13 +28,33 @@ from .search import (
 )
 
 
+def weighted(
+    measurement: Measurement, recipe: Recipe, level_from_fit: bool, threads: int
+) -> Pausing[tuple[Recipe, Problem]]:
+    """The recipe with its prior complete, and the problem that it gives."""
+    ruled = bool(recipe.adaptation) and has_weight_rule(problem_of(measurement, recipe), recipe)
+    if not ruled and (recipe.weight is None or _open_parameters(recipe) or level_from_fit):
+        recipe = yield from searched(measurement, recipe, level_from_fit, threads)
+    problem = yield from with_light(problem_of(measurement, recipe), recipe, threads)
+    recipe = strengthened(recipe, ruled_weight(problem) if ruled else problem.weight)
+    problem = dataclasses.replace(problem, weight=recipe.weight or 0.0)
+    return recipe, (yield from eased(problem, minimiser(), threads))
+
+
+def strengthened(recipe: Recipe, automatic: float) -> Recipe:
+    """With the weight that will be used: the recipe's or else this one, times the strength."""
+    weight = automatic if recipe.weight is None else recipe.weight
+    return recipe.replace(weight=weight * (recipe.strength or 1.0), strength=None)
+
+
+def _open_parameters(recipe: Recipe) -> list[str]:
+    return [p.name for p in recipe.penalty.automatic()] if recipe.penalty else []
+
+
 def searched(
-    measurement: Measurement,
-    recipe: Recipe,
-    open_parameters: list[str],
-    level_from_fit: bool,
-    threads: int,
+    measurement: Measurement, recipe: Recipe, level_from_fit: bool, threads: int
 ) -> Pausing[Recipe]:
+    open_parameters = _open_parameters(recipe)
     noise, descent = recipe.noise, minimiser()
     assert noise is not None
     sample = excerpt(measurement)
@@ -58,7 +78,7 @@ def searched(
         )
     risk: Risk
     if sample.local and not noise.heavy_tailed and noise.predictor(sample.data) is sample.data:
-        risk = SteinRisk(target, descent, np.sqrt(noise.variance(sample.data)))
+        risk = SteinRisk(target, descent, local_deviation(noise, sample.data))
     else:
         risk = HeldOutRisk(target, descent)
 
@@ -85,6 +105,7 @@ def searched(
             np.max(fitted.curvature(sample.data)) / np.max(noise.curvature(sample.data))
         )
         recipe = recipe.replace(noise=fitted)
+    weight = min(weight, greatest_weight(target.with_prior(problem)))
     return recipe.replace(
         penalty=problem.penalty, weight=weight if recipe.weight is None else recipe.weight
     )

@@ -1,7 +1,11 @@
-"""Lower limits on a search, for the faults that a prediction's error cannot see."""
+"""Limits on a search, for the faults that a prediction's error cannot see."""
+
+import math
 
 import numpy as np
 
+from restorer.engine.graph import stored
+from restorer.engine.program import computed
 from restorer.engine.target import Target
 from restorer.engine.walker import Walker
 from restorer.model.contracts import Sampler
@@ -12,6 +16,8 @@ _FEW_MISSING = 0.05
 # In standard deviations of the noise.
 _OUTLIER = 20.0
 _SAFETY = 1.2
+# Of the median voxel of a first estimate. Above this, error bars were measured to be too small.
+_DEAREST_COST = 0.25
 
 
 def _sees_only_detail(problem: Problem) -> bool:
@@ -51,3 +57,18 @@ def least_weight(target: Target, minimiser: Sampler, level: float) -> float:
     _, kept = Walker(minimiser, target, spike).energies()
     ignored = float(noise.value(0.0, _OUTLIER * level))
     return _SAFETY * problem.weight * ignored / kept if kept > 0 else 0.0
+
+
+def greatest_weight(target: Target) -> float:
+    """For data that are no picture: the weight past which the prior would deny the usual detail.
+
+    Hidden data are predicted about as well by a weight many times too large, but in the directions
+    that the data do not see, the error bars shrink in proportion. What is truly sparse costs
+    nothing in the median, and so has no limit.
+    """
+    problem, space = target.problem, target.workspace
+    if problem.measurement.local or not problem.penalties[0].separable:
+        return math.inf
+    costs = computed(target.prior.costs(stored(space.space, space.guess)), target.threads)
+    usual = float(np.median(costs))
+    return _DEAREST_COST * problem.weight / usual if usual > 0 else math.inf
