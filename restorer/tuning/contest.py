@@ -16,7 +16,7 @@ from restorer.model.contracts import Sampler
 from restorer.model.pausing import Pausing
 from restorer.model.problem import Measurement, Problem
 
-from .noise import local_deviation
+from .noise import local_deviation, own_variance
 from .risk import clear_of_limits, predicted_by
 
 # Of the median slope over its root mean square. Pure noise has 0.83, and drawings have under 0.45.
@@ -74,7 +74,7 @@ def learned_wins(
 
     def stein_losses(bind: Binder) -> Pausing[Array]:
         plain, nudged = yield from predictions(bind, [data, data + _NUDGE * signs * deviation])
-        response = signs * (nudged - plain) / (_NUDGE * deviation)
+        response = signs * (nudged - plain) * own_variance(noise, data) / (_NUDGE * deviation**3)
         return np.asarray((((plain - data) / deviation) ** 2 + 2 * response)[counted])
 
     def hidden_losses(bind: Binder) -> Pausing[Array]:

@@ -64,7 +64,7 @@ def guided(
         problem, seen = scales.following(problem, estimate), scales.stabilised(estimate)
     transform = analysis.rebind(measurement.unknown, seen, threads)
     _loosen_in_holes(transform.linear, measurement)
-    negligible *= _NEGLIGIBLE if target.data.complete else _NEGLIGIBLE_WITH_LOSS
+    negligible *= _NEGLIGIBLE if _evenly_held(target) else _NEGLIGIBLE_WITH_LOSS
     problem = replace(problem, transform=transform, start=estimate, negligible=negligible)
     return _calibrated(recipe, problem), problem
 
@@ -129,9 +129,14 @@ def _calibrated(recipe: Recipe, problem: Problem) -> Recipe:
     return recipe.replace(calibration=calibration)
 
 
+def _evenly_held(target: Target) -> bool:
+    """Whether each voxel has a datum, and all pull alike. A descent is then quick."""
+    return target.data.complete and target.problem.brightness is None
+
+
 def _first_steps(target: Target) -> int:
     data, prior = target.data.lipschitz, target.prior.lipschitz
-    if target.data.complete:
+    if _evenly_held(target):
         return min(round(_STEPS_A_ROOT * (1 + prior / data) ** 0.5), _MOST_STEPS)
     # What the data have lost is held by the prior alone, at about a hundredth of its stiffest.
     root = (100 * (1 + data / prior)) ** 0.5 if prior else 0.0

@@ -17,8 +17,8 @@ from .noise import smoothed
 
 # Gains can only be lowered, so the prior is bound at the least scale: the usual one over this.
 _DARKEST = 4.0
-# In pixels: before there is an estimate, and after.
-_DATA_SMOOTHING, _ESTIMATE_SMOOTHING = 2.0, 1.0
+# In pixels.
+_SMOOTHING = 2.0
 _TABLE = 256
 
 
@@ -34,10 +34,16 @@ class LocalScales:
     def first(self, problem: Problem) -> Problem:
         """The problem for the first estimate, whose scales come from the data."""
         problem = replace(problem, transform=self.analysis.bind(problem.measurement.unknown))
-        return self._lit(problem, smoothed(problem.guess(), _DATA_SMOOTHING))
+        return self.following(problem, problem.guess())
 
     def following(self, problem: Problem, estimate: Array) -> Problem:
-        return self._lit(problem, smoothed(estimate, _ESTIMATE_SMOOTHING))
+        from scipy.ndimage import minimum_filter
+
+        light = smoothed(estimate, _SMOOTHING)
+        # Steps are set from this, and must be short enough for the dark side of an edge.
+        predicted = minimum_filter(problem.measurement.linear.forward(light), (1, 7, 7))
+        variance = self._variance(light).astype(np.float32)
+        return replace(problem, brightness=Brightness(variance, 1.0, predicted))
 
     def stabilised(self, estimate: Array) -> Array:
         """Rescaled so that its errors are everywhere of the least scale."""
@@ -45,11 +51,6 @@ class LocalScales:
         levels = low + (high - low) * np.linspace(0, 1, _TABLE) ** 2
         rises = np.diff(levels) / np.sqrt(self._variance((levels[1:] + levels[:-1]) / 2))
         return np.interp(estimate, levels, np.cumsum([0, *rises])).astype(estimate.dtype)
-
-    def _lit(self, problem: Problem, light: Array) -> Problem:
-        predicted = problem.measurement.linear.forward(light)
-        variance = self._variance(light).astype(np.float32)
-        return replace(problem, brightness=Brightness(variance, 1.0, predicted))
 
     def _variance(self, light: Array) -> Array:
         return np.asarray(

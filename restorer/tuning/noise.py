@@ -64,6 +64,12 @@ def local_deviation(noise: Noise, data: Array) -> float | Array:
     return np.asarray(np.sqrt(noise.variance(smoothed(noise.predictor(filled(data)), _NEARBY))))
 
 
+def own_variance(noise: Noise, data: Array) -> Array:
+    """What each datum's pull on a fit weighs in an unbiased risk. For a count, that is the count
+    (Hudson, "A natural identity for exponential families"), and so nothing for a zero."""
+    return np.where(data == noise.least, 0, noise.variance(data))
+
+
 def smoothed(values: Array, width: float) -> Array:
     """Each channel alone, by a Gaussian."""
     from scipy.ndimage import gaussian_filter

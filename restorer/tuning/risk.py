@@ -16,6 +16,7 @@ from restorer.model.pausing import Pausing
 from restorer.model.problem import Problem
 
 from .easing import eased
+from .noise import local_deviation, own_variance
 
 _TOLERANCE = 3e-3
 _MOST_STEPS = 600
@@ -104,14 +105,16 @@ class SteinRisk(Risk):
     """Stein's unbiased estimate, with the divergence found by nudging the data at random
     (Ramani, Blu and Unser, "Monte-Carlo SURE"). In units of the noise's variance."""
 
-    def __init__(self, target: Target, minimiser: Sampler, deviation: float | Array) -> None:
+    def __init__(self, target: Target, minimiser: Sampler) -> None:
         problem = target.problem
         data = problem.measurement.data
+        deviation = local_deviation(problem.noise, data)
         self._counted = ~np.isnan(data)
         if problem.censored_sides() is not None:
             self._counted &= clear_of_limits(problem, deviation)
         self._data = data[self._counted]
         self._deviation = np.broadcast_to(deviation, data.shape)[self._counted]
+        self._shares = own_variance(problem.noise, self._data) / self._deviation**2
         count = int(np.clip(_ENOUGH_DATA // self._data.size, 1, 4))
         random = np.random.default_rng(0)
         self._signs = 2.0 * random.integers(0, 2, (count, self._data.size), np.int8) - 1
@@ -124,7 +127,7 @@ class SteinRisk(Risk):
         plain, *nudged = (prediction[self._counted] for prediction in predictions)
         self.misfit = float(np.mean(((plain - self._data) / self._deviation) ** 2))
         responses = (np.array(nudged) - plain) / (_NUDGE * self._deviation)
-        self.freedom = float(np.mean(responses * self._signs))
+        self.freedom = float(np.mean(responses * self._signs * self._shares))
         return self.misfit + 2 * self.freedom - 1
 
 

@@ -16,7 +16,7 @@ from .defaults import minimiser
 from .easing import eased
 from .excerpt import excerpt
 from .limits import greatest_weight, least_level, least_weight
-from .noise import local_deviation, rescaled, typical_deviation, unknown_level
+from .noise import rescaled, typical_deviation, unknown_level
 from .risk import HeldOutRisk, Risk, SteinRisk
 from .search import (
     best_deblurring_weight,
@@ -78,7 +78,7 @@ def searched(
         )
     risk: Risk
     if sample.local and not noise.heavy_tailed and noise.predictor(sample.data) is sample.data:
-        risk = SteinRisk(target, descent, local_deviation(noise, sample.data))
+        risk = SteinRisk(target, descent)
     else:
         risk = HeldOutRisk(target, descent)
 
