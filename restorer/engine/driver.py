@@ -33,6 +33,7 @@ _FEWEST_EFFECTIVE_SAMPLES = 30
 # The Monte Carlo error of the mean, as a share of the error bar.
 _MONTE_CARLO_SHARE = 0.05
 _MOST_BATCHES = 16
+_TOLERANCE = 2e-4
 _CAUTION_WHILE_SPEEDING_UP = 30
 
 
@@ -98,12 +99,15 @@ class Descent(Course):
     """Stops when the second half of the run has changed neither the energy nor the picture.
 
     A method whose error falls as 1/k or faster has about as much left to gain as that half gained.
+    Where tuning knows what change is `negligible`, that alone is asked.
     """
 
     phase: Phase = "minimising"
     budget = _BUDGET / 8
 
-    def __init__(self, walker: Walker, steps: int | None = None, tolerance: float = 2e-4) -> None:
+    def __init__(
+        self, walker: Walker, steps: int | None = None, tolerance: float = _TOLERANCE
+    ) -> None:
         super().__init__(walker, steps)
         self.tolerance = tolerance
         self.next_review = 8
@@ -128,20 +132,17 @@ class Descent(Course):
         """What the second half of the run changed, over what may be left at the end."""
         space, halfway = self.walker.target.workspace, self.history[0][2]
         moved = _distance(sample, halfway)
+        # A descent that is still gathering speed has shown only a little of its way.
+        caution = _CAUTION_WHILE_SPEEDING_UP if moved > _distance(halfway, self.origin) else 1
         if negligible := self.walker.target.problem.negligible:
-            return moved * space.scale / negligible
+            care = _TOLERANCE / self.tolerance
+            return moved * space.scale / negligible * math.sqrt(care) * max(caution * care, 1)
         # An energy of one is a single datum off by one standard deviation.
         energies = [energy, *(entry[1] for entry in self.history)]
         gain = float(np.ptp(energies)) / (self.tolerance * (abs(energy) + 1e-3))
-        motion = moved / math.sqrt(self.tolerance)
-        if space.metric is not None:
-            # A dark ground goes on trading faint haze with what lies outside the frame, long
-            # after the picture has settled. So changes are held against the picture's contrast.
-            return max(gain / 15, motion / (3 * float(sample.std()) or 1.0))
+        motion = moved / (math.sqrt(self.tolerance) * space.roughness)
         # Along a valley so flat that the energy stands still, a picture can creep for ever.
-        left = max(gain, min(motion / space.roughness, 5 * gain))
-        # A descent that is still gathering speed has shown only a little of its way.
-        return left * (_CAUTION_WHILE_SPEEDING_UP if moved > _distance(halfway, self.origin) else 1)
+        return caution * max(gain, min(motion, 5 * gain))
 
     def verdict(self) -> str:
         if self.converged:

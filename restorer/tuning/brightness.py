@@ -23,15 +23,18 @@ from .pilot import pilot
 
 _PILOT_SMOOTHING = 1.0
 _SKY_SMOOTHING = 1.0
-# The weight, in deviations of the noise that passes the blur, and how it falls as the picture's
-# contrast rises above its noise. Both were fitted to simulated pictures and stacks.
-_WEIGHT, _FALL = 1.2, 0.15
-_USUAL_CONTRAST = 20.0
-# The sharpness of a PSF that spreads a point over a hundred voxels.
-_DEEP_BLUR = 0.01
+# The weight, in deviations of the noise that passes the blur, is a factor times powers of the
+# contrast and of the thinness. A full blur brings a second such term, in which a stack's contrast
+# does not count. All were fitted to a hundred simulated pictures and stacks.
+_RULE, _RULE_FOR_BLUR = (1.3, -0.12, -0.53), (2.1, -0.22, -0.42)
+_USUAL_CONTRAST, _USUAL_THINNESS = 20.0, 0.2
+_WEIGHTS = 0.2, 16.0
+# In pixels. Thinness is the share of a picture's variance that lies between these widths.
+_FINE, _BROAD = 1.0, 2.5
 # The adapted penalty is weak, so the usual heat would show as grain.
 _COLDEST, _WARMEST = 0.002, 0.02
 _HAZE = 0.02
+_NEGLIGIBLE = 0.05
 
 
 def is_adaptive(problem: Problem, recipe: Recipe) -> bool:
@@ -67,7 +70,12 @@ def with_light(problem: Problem, recipe: Recipe, threads: int) -> Pausing[Proble
     estimate, predicted = yield from pilot(Target(problem, threads=threads), _gain(noise))
     variance = np.divide(noise.variance(smoothed(estimate, _PILOT_SMOOTHING)), _dark(noise))
     brightness = Brightness(variance.astype(np.float32), recipe.adaptation or 0, predicted)
-    return dataclasses.replace(problem, brightness=brightness, start=estimate)
+    # A dark ground goes on trading faint haze with what lies outside the frame, long after the
+    # picture has settled. So changes are held against the picture's contrast.
+    negligible = _NEGLIGIBLE * float(problem.measurement.linear.framed(estimate).std(dtype=float))
+    return dataclasses.replace(
+        problem, brightness=brightness, start=estimate, negligible=negligible
+    )
 
 
 def has_weight_rule(problem: Problem, recipe: Recipe) -> bool:
@@ -82,29 +90,35 @@ def has_weight_rule(problem: Problem, recipe: Recipe) -> bool:
 
 
 def ruled_weight(problem: Problem) -> float:
-    from scipy.ndimage import uniform_filter
-
+    """Faint, broad things want far more smoothing than bright, thin ones."""
     noise, analysis = problem.noise, problem.transform.linear
-    assert problem.brightness is not None and isinstance(analysis, Stencil)
-    predicted = problem.brightness.predicted
-    smooth = uniform_filter(predicted, (1, *[3] * (predicted.ndim - 1)))
-    low, high = np.quantile(smooth.ravel()[:: 1 + smooth.size // 100_000 * 2], [0.1, 0.98])
-    contrast = ((high - low) / np.sqrt(np.min(noise.variance(np.array(high))))) ** 2
-    boost = np.clip((_USUAL_CONTRAST / max(contrast, 1e-6)) ** _FALL, 0.3, 2.0)
+    assert isinstance(analysis, Stencil)
+    light = smoothed(filled(problem.measurement.data), _FINE)
+    low, high = np.quantile(light.ravel()[:: 1 + light.size // 100_000 * 2], [0.1, 0.999])
+    photons = ((high - low) / np.sqrt(np.min(noise.variance(np.array(high))))) ** 2
+    contrast = max(photons, 1.0) / _USUAL_CONTRAST
+    thinness = max(_thinness(light, noise), 0.02) / _USUAL_THINNESS
+
+    def term(rule: tuple[float, float, float], contrast: float) -> float:
+        return float(rule[0] * contrast ** rule[1] * thinness ** rule[2])
+
+    passed = math.sqrt(sharpness(problem))
+    for_blur = term(_RULE_FOR_BLUR, contrast if problem.measurement.grid.ndim < 3 else 1.0)
+    weight = np.clip(term(_RULE, contrast) * for_blur ** (1 - passed), *_WEIGHTS)
     taps = max(math.hypot(*(tap.weight for tap in part)) for part in analysis.layers[-1])
-    passed = sharpness(problem)
-    if problem.measurement.grid.ndim == 3 and passed < _DEEP_BLUR:
-        boost *= _bulk(problem)
-    return float(_WEIGHT * boost * math.sqrt(passed / _dark(noise)) / taps)
+    return float(weight * passed / math.sqrt(_dark(noise)) / taps)
 
 
-def _bulk(problem: Problem) -> float:
-    """How much more weight a stack needs than thin filaments do: in a solid body, the dark ground
-    no longer holds the noise down."""
-    light = problem.measurement.linear.framed(problem.guess()).ravel()[::7].astype(float)
-    light = np.maximum(light - np.quantile(light, 0.1), 0)
-    filled_share = light.mean() ** 2 / (np.mean(light**2) or 1.0)
-    return float(np.clip(4.2 * filled_share**0.3, 1, 3))
+def _thinness(light: Array, noise: Noise) -> float:
+    """Of data that were smoothed finely. What their noise adds is taken off."""
+    spread = float(light.std(dtype=np.float64))
+    if not spread:
+        return 0.0
+    broad = float(smoothed(light, _BROAD).std(dtype=np.float64)) / spread
+    axes = sum(length > 1 for length in light.shape[1:])
+    widths = np.array([_FINE, math.hypot(_FINE, _BROAD)])
+    fine_noise, broad_noise = np.mean(noise.variance(light)) / (4 * np.pi * widths**2) ** (axes / 2)
+    return float(1 - broad**2 - (fine_noise - broad_noise) / spread**2)
 
 
 def heat_for_light(problem: Problem) -> float:

@@ -100,7 +100,7 @@ def _first_estimate(target: Target) -> Pausing[Array]:
         yield
     walker.check()
     scale, offset = target.workspace.units
-    return walker.x.astype(target.problem.measurement.data.real.dtype) * scale + offset
+    return np.asarray(walker.x.astype(target.problem.measurement.data.real.dtype) * scale + offset)
 
 
 def _loosen_in_holes(bank: LinearMap, measurement: Measurement) -> None:

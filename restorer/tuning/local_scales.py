@@ -50,7 +50,7 @@ class LocalScales:
         low, high = float(estimate.min()), float(estimate.max())
         levels = low + (high - low) * np.linspace(0, 1, _TABLE) ** 2
         rises = np.diff(levels) / np.sqrt(self._variance((levels[1:] + levels[:-1]) / 2))
-        return np.interp(estimate, levels, np.cumsum([0, *rises])).astype(estimate.dtype)
+        return np.asarray(np.interp(estimate, levels, np.cumsum([0, *rises])), estimate.dtype)
 
     def _variance(self, light: Array) -> Array:
         return np.asarray(
