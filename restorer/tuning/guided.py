@@ -29,7 +29,7 @@ from .weight import searched, strengthened
 _STEPS_A_ROOT = 3.6
 _FEWEST_STEPS_WITH_LOSS, _MOST_STEPS = 60, 400
 # Of the size of the errors: what is left to gain is then about a hundredth of a dB.
-_NEGLIGIBLE, _NEGLIGIBLE_WITH_LOSS = 0.1, 0.03
+_NEGLIGIBLE = 0.1
 # Measured so that 90% intervals hold the truth 90% of the time: benchmarks/photo.py.
 _CALIBRATION = {"noise": 1.0, "holes": 1.05, "blur": 1.05, "other": 1.2}
 _GAIN_IN_HOLES = 0.3
@@ -54,17 +54,15 @@ def guided(
 
     problem = yield from with_light(problem_of(measurement, recipe), recipe, threads)
     problem = yield from eased(problem, minimiser(), threads)
-    negligible = analysis.settings()["scale"]
+    negligible = _NEGLIGIBLE * analysis.settings()["scale"]
     scales = LocalScales(problem, analysis) if counts_photons(problem) else None
     if scales is not None:
         analysis, problem = scales.analysis, scales.first(problem)
-    target = Target(problem, threads=threads)
-    estimate = seen = yield from _first_estimate(target)
+    estimate = seen = yield from _first_estimate(Target(problem, threads=threads))
     if scales is not None:
         problem, seen = scales.following(problem, estimate), scales.stabilised(estimate)
     transform = analysis.rebind(measurement.unknown, seen, threads)
     _loosen_in_holes(transform.linear, measurement)
-    negligible *= _NEGLIGIBLE if _evenly_held(target) else _NEGLIGIBLE_WITH_LOSS
     problem = replace(problem, transform=transform, start=estimate, negligible=negligible)
     return _calibrated(recipe, problem), problem
 
@@ -129,14 +127,9 @@ def _calibrated(recipe: Recipe, problem: Problem) -> Recipe:
     return recipe.replace(calibration=calibration)
 
 
-def _evenly_held(target: Target) -> bool:
-    """Whether each voxel has a datum, and all pull alike. A descent is then quick."""
-    return target.data.complete and target.problem.brightness is None
-
-
 def _first_steps(target: Target) -> int:
     data, prior = target.data.lipschitz, target.prior.lipschitz
-    if _evenly_held(target):
+    if target.data.complete and target.problem.brightness is None:
         return min(round(_STEPS_A_ROOT * (1 + prior / data) ** 0.5), _MOST_STEPS)
     # What the data have lost is held by the prior alone, at about a hundredth of its stiffest.
     root = (100 * (1 + data / prior)) ** 0.5 if prior else 0.0

@@ -6,8 +6,8 @@ import numpy as np
 
 from restorer.model.arrays import Array
 from restorer.model.contracts import Noise
+from restorer.model.filling import filled
 from restorer.model.guidance import GuidedAnalysis
-from restorer.model.linear import filled
 from restorer.model.plugin import at_level
 from restorer.model.problem import Measurement
 from restorer.model.recipe import Recipe
