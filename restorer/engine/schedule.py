@@ -8,6 +8,7 @@ from restorer.model.arrays import Shape
 
 from .graph import Call, Field, Lazy, Map, Node, Stored, Sum, blank
 from .layout import Space
+from .ordering import inputs_first
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,9 @@ class Schedule:
         self.stepped: list[Stored] = []
 
         roots = [one for _, new in updates for one in new.fields]
-        self._order = _sorted(roots)
+        self._order = inputs_first(
+            (root.node for root in roots), lambda node: (one.node for one in node.inputs)
+        )
         self._readers: dict[Field, list[Node | None]] = defaultdict(list)
         for one in roots:
             self._readers[one].append(None)
@@ -211,19 +214,3 @@ class Schedule:
 def reads(node: Node) -> Iterator[tuple[Field, int]]:
     shifts = node.shifts if isinstance(node, Sum) else [0] * len(node.inputs)
     return zip(node.inputs, shifts, strict=True)
-
-
-def _sorted(roots: list[Field]) -> list[Node]:
-    """Every node after its inputs, and as soon before its reader as can be."""
-    order: dict[Node, None] = {}
-    for root in roots:
-        _visit(root.node, order)
-    return list(order)
-
-
-def _visit(node: Node, order: dict[Node, None]) -> None:
-    # Not a closure: one that calls itself is a cycle, and would keep every array of the graph.
-    if node not in order:
-        for one in dict.fromkeys(node.inputs):
-            _visit(one.node, order)
-        order[node] = None

@@ -12,6 +12,7 @@ from restorer.model.arrays import Shape
 
 from .graph import Field, Lazy, Map, Node, Sum
 from .layout import BLOCK, LINE, rounded_up
+from .ordering import inputs_first
 from .schedule import Pass, reads
 
 # A sum with this many terms from one array is a filter, whose size is not compiled in.
@@ -141,17 +142,8 @@ def _limited(group: list[Node]) -> list[list[Node]]:
 
 def _in_order(stages: list[Stage], maker: dict[Node, Stage]) -> list[Stage]:
     """Each as soon before its reader as can be, while its values are still in cache."""
-    order: dict[Stage, None] = {}
-
-    def visit(stage: Stage) -> None:
-        if stage not in order:
-            for one, _ in stage.reads:
-                if one.node in maker:
-                    visit(maker[one.node])
-            order[stage] = None
-
     read = {maker.get(one.node) for stage in stages for one, _ in stage.reads}
-    for stage in stages:
-        if stage not in read:
-            visit(stage)
-    return list(order)
+    return inputs_first(
+        (stage for stage in stages if stage not in read),
+        lambda stage: (maker[one.node] for one, _ in stage.reads if one.node in maker),
+    )
