@@ -57,7 +57,9 @@ def noise_level(data: Array, limits: tuple[float, float] = (-np.inf, np.inf)) ->
     if floor is not None and floor.slope > _SURELY_SLOPING and values.ndim == 3:
         level = max(level, _where_white(values))
     least = _LEAST_SHARE * (float(np.nanstd(values)) or 0.01)
-    rounding = math.sqrt(1 / 12) if math.isfinite(limits[1]) else 0.0
+    # A scaled FITS file has limits too, but its steps may be far smaller than one.
+    whole = math.isfinite(limits[1]) and not np.nan_to_num(data.flat[::7] % 1).any()
+    rounding = math.sqrt(1 / 12) if whole else 0.0
     return max(level * size, least * size, rounding)
 
 

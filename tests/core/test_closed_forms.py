@@ -1,8 +1,10 @@
 """The figures of a result, and the units that they are in, against closed forms."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
-from scipy import ndimage, special
+from scipy import ndimage, special, stats
 
 import restorer
 from restorer.recipes import plugin_from
@@ -96,3 +98,43 @@ def test_complex_noise_has_sigma_in_each_part():
 @pytest.mark.parametrize(("x", "inside"), [(0.5, 1.5), (2.0, 2.0), (4.25, 3.75), (-9.0, 4.0)])
 def test_a_bound_is_a_mirror(x, inside):
     assert restorer.mirrored(x, 1.0, 4.0) == inside
+
+
+def test_the_least_noise_is_that_of_rounding_but_only_for_whole_numbers(steps):
+    def sigma(values):
+        scan = restorer.Scan(values, "YX", limits=(-300, 300))
+        return restorer.restore(scan, penalty="l1", weight=1, steps=1).report["noise_sigma"]
+
+    assert sigma(np.full((24, 32), 7.0)) == pytest.approx(stats.uniform.std())
+    assert sigma(steps / 100) == pytest.approx(0.02, rel=0.2)
+
+
+def test_a_simulated_camera_has_its_mean_and_variance():
+    data = restorer.simulate(np.full(20_000, 340.0), noise="poisson:gain=3,offset=100,read=9").data
+    assert data.mean() == pytest.approx(340, abs=1)
+    assert data.var() == pytest.approx(3 * 240 + 9**2, rel=0.04)
+
+
+def test_an_interval_is_normal_and_stays_within_the_bounds(steps):
+    result = restorer.restore(steps, penalty="l1", weight=0.3, bounds=(10, 40), steps=100)
+    wanted = [np.clip(result.estimate + z * result.std, 10, 40) for z in stats.norm.interval(0.8)]
+    np.testing.assert_allclose(result.interval(0.8), wanted)
+
+
+def test_each_calibration_scales_its_own_error_bars(steps):
+    options = {"penalty": "l1", "weight": 0.3, "steps": 100, "regions": [steps > 20]}
+    plain, scaled = (
+        restorer.restore(steps, calibration=pixels, region_calibration=regions, **options)
+        for pixels, regions in ((1, 1), (2, 3))
+    )
+    np.testing.assert_allclose(scaled.std, 2 * plain.std)
+    assert scaled.regions[0].sum_std == pytest.approx(3 * plain.regions[0].sum_std)
+
+
+def test_change_is_the_root_mean_square_move_between_snapshots(steps):
+    snapshots = list(restorer.iterate(steps, penalty="l1", weight=0.3, **MINIMISER))
+    pairs = [(a, b) for a, b in pairwise(snapshots) if b.change]
+    assert pairs
+    for before, after in pairs:
+        move = np.sqrt(np.mean((after.estimate - before.estimate) ** 2))
+        assert after.change == pytest.approx(move, rel=1e-3, abs=1e-5)
