@@ -144,3 +144,13 @@ def test_a_blurs_width_is_read_off_photographs(real_data, sigma):
         data += np.random.default_rng(0).normal(0, 2, data.shape)
         errors.append(operator.fitted(data[None], restorer.Grid(data.shape)).sigma[0] / sigma - 1)
     assert np.mean(np.abs(errors) < 0.15) >= 0.9
+
+
+@pytest.mark.parametrize("sigma", [1.5, 3.0])
+def test_a_blurs_width_is_read_off_a_scene_that_follows_a_power_law(sigma):
+    random, line = np.random.default_rng(0), np.fft.fftfreq(256)
+    amplitude = (np.hypot(line[:, None], line) + 1e-3) ** -1.15
+    scene = np.fft.ifft2(amplitude * np.fft.fft2(random.normal(size=(256, 256)))).real
+    data = ndimage.gaussian_filter(scene, sigma) + random.normal(0, scene.std() / 50, scene.shape)
+    fitted = plugin_from("operator", "gaussian-blur").fitted(data[None], restorer.Grid(data.shape))
+    assert fitted.sigma[0] == pytest.approx(sigma, rel=0.1)

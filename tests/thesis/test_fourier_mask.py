@@ -79,3 +79,14 @@ def test_real_and_complex_data_are_not_mixed_up():
         restorer.restore(np.ones((8, 8)), operator={"name": "fourier-mask", "file": np.eye(8)})
     with pytest.raises(restorer.InputError, match="complex"):
         restorer.restore(noise((8, 8), 1.0))
+
+
+def test_noise_is_found_where_no_coefficient_has_its_mirror_image():
+    kept = np.zeros((63, 63), bool)
+    kept[1:32] = kept[0, :32] = True
+    made = restorer.simulate(
+        phantom(63), {"name": "fourier-mask", "file": kept}, "gaussian:sigma=0.1"
+    )
+    options = {"penalty": "l1", "sampler": "proximal-descent"}
+    report = restorer.restore(made.scan, operator=made.operator, **options).report
+    assert report["noise_sigma"] == pytest.approx(0.1, rel=0.2)

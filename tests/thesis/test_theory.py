@@ -239,3 +239,15 @@ def test_heat_adds_twice_the_most_energy_that_a_chain_can_hold():
     cone = integrate.quad(lambda v: v * np.exp(-v / heat) / heat, 0, np.inf)[0]
     added = rule.remainder(3, temperature=heat) - rule.remainder(3, temperature=0)
     assert added * N / (2 * SIGMA**2) == pytest.approx(P * cone)
+
+
+def test_the_printed_remainders_of_the_nuclear_norm_and_of_chapter_three():
+    rule = theory.nuclear_norm((N, P), SIGMA, (4, 6), tau=1.5)
+    # (4.23), at rank 3 and Υ = 1/2.
+    printed = 2 * rule.thesis_weight**2 * 2.5**2 * 3 / (1.5**2 * 0.5**2)
+    assert rule.remainder(3, 0.5, temperature=0) == pytest.approx(printed)
+    # Remark 4.3.2: the thesis's temperature is σ²/pn.
+    assert rule.temperature * SIGMA**2 / N == pytest.approx(SIGMA**2 / (P * N))
+    # At the largest α that is allowed, Φ(0) of (3.13) is 2β/n.
+    terms = theory.log_prior(N, P, SIGMA).remainder_terms(np.zeros(P))
+    assert terms["phi"] == pytest.approx(2 * 4 * SIGMA**2 / N)
