@@ -10,12 +10,13 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from restorer.model.arrays import Array, Shape
 from restorer.model.problem import Measurement
 
 from .misfit import misfit_deviation
+from .patches import random_patches
+from .smooth_noise import smooth_noise_level
 
 _MOST_PATCHES = 24_000
 _PATCHES_A_DIMENSION = 25
@@ -32,8 +33,7 @@ _LEAST_SHARE = 1e-4
 # No blur is known better than this, and undoing it amplifies whatever is left.
 _LEAST_SHARE_IF_BLURRED = 2e-3
 # Of a floor's slope. White noise has 1.2 to 1.5, and the finest texture has 1.7 or more.
-_SURELY_LEVEL, _SURELY_SLOPING = 1.65, 2.3
-_SCALES = 3
+_SLOPING = 1.65
 
 
 class _Floor(NamedTuple):
@@ -43,7 +43,9 @@ class _Floor(NamedTuple):
     slope: float
 
 
-def noise_level(data: Array, limits: tuple[float, float] = (-np.inf, np.inf)) -> float:
+def noise_level(
+    data: Array, limits: tuple[float, float] = (-np.inf, np.inf), blurred: bool = False
+) -> float:
     """Of `(channels, *shape)` values on a grid. NaN and values at the limits are left out."""
     data = np.real(data)
     size = float(np.nanmax(np.abs(data))) or 1.0
@@ -54,8 +56,8 @@ def noise_level(data: Array, limits: tuple[float, float] = (-np.inf, np.inf)) ->
     values = values.reshape(len(values), *([n for n in values.shape[1:] if n > 1] or [1]))
     floor = _floor(values)
     level = _from_differences(values) if floor is None else floor.level
-    if floor is not None and floor.slope > _SURELY_SLOPING and values.ndim == 3:
-        level = max(level, _where_white(values))
+    if floor is not None and floor.slope > _SLOPING:
+        level = max(level, _where_it_shows(values, blurred))
     least = _LEAST_SHARE * (float(np.nanstd(values)) or 0.01)
     # A scaled FITS file has limits too, but its steps may be far smaller than one.
     whole = math.isfinite(limits[1]) and not np.nan_to_num(data.flat[::7] % 1).any()
@@ -65,11 +67,12 @@ def noise_level(data: Array, limits: tuple[float, float] = (-np.inf, np.inf)) ->
 
 def measured_level(measurement: Measurement, misfit_weight: float = 1.0) -> float:
     """The fine-grained noise or, where that is larger, the misfit of the blur."""
-    data = measurement.data
+    data, blurred = measurement.data, any(measurement.linear.data_reach or ())
     level = max(
-        noise_level(data, measurement.limits), misfit_weight * misfit_deviation(measurement)
+        noise_level(data, measurement.limits, blurred),
+        misfit_weight * misfit_deviation(measurement),
     )
-    if any(measurement.linear.data_reach or ()):
+    if blurred:
         sample = data.ravel()[:: data.size // 100_000 + 1]
         level = max(
             level, _LEAST_SHARE_IF_BLURRED * np.nanmean(np.abs(sample - np.nanmedian(sample)))
@@ -77,22 +80,12 @@ def measured_level(measurement: Measurement, misfit_weight: float = 1.0) -> floa
     return float(np.nan_to_num(level))
 
 
-def _where_white(picture: Array) -> float:
+def _where_it_shows(values: Array, blurred: bool) -> float:
     """JPEG, demosaicing and resampling smooth the noise of the colours and of the finest scales.
-    It is still white in the brightness, or at a coarser scale, and that is where it shows."""
-    grey = picture.sum(axis=0, keepdims=True) / math.sqrt(len(picture))
-    finest = None
-    for _ in range(_SCALES):
-        floor = _floor(grey)
-        if floor is None:
-            break
-        if floor.slope <= _SURELY_LEVEL:
-            return floor.level
-        finest = finest or floor
-        rows, columns = (length // 2 * 2 for length in grey.shape[1:])
-        pairs = grey[:, 0:rows:2, :columns] + grey[:, 1:rows:2, :columns]
-        grey = (pairs[..., ::2] + pairs[..., 1::2]) / 2
-    return finest.level if finest else 0.0
+    It still shows in the brightness, or at a coarser scale."""
+    grey = values.sum(axis=0, keepdims=True) / math.sqrt(len(values))
+    floor = _floor(grey) if len(values) > 1 else None
+    return max(floor.level if floor else 0.0, smooth_noise_level(grey, blurred))
 
 
 def _floor(values: Array) -> _Floor | None:
@@ -107,19 +100,10 @@ def _from_patches(values: Array, shape: Shape, surplus: int) -> _Floor | None:
         return None
     if any(side > n for side, n in zip(shape, values.shape[1:], strict=True)):
         return None
-    windows = sliding_window_view(values, (len(values), *shape))[0]
-    places = windows.shape[: len(shape)]
-    count = math.prod(places)
-    chosen = np.sort(
-        np.random.default_rng(0).choice(count, min(count, _MOST_PATCHES), replace=False)
-    )
-    patches = windows[np.unravel_index(chosen, places)].reshape(len(chosen), len(values), -1)
-    if np.isnan(values).any():
-        patches = patches[~np.isnan(patches).any(axis=(1, 2))]
-    patches = patches.astype(np.float64, copy=False)
+    patches, tried = random_patches(values, shape, _MOST_PATCHES)
     dimension = patches[0].size if len(patches) else 1
     needed = _PATCHES_A_DIMENSION * dimension
-    if len(patches) < max(surplus * needed, 0.02 * len(chosen)):
+    if len(patches) < max(surplus * needed, 0.02 * tried):
         return None
     patches -= patches.mean(axis=2, keepdims=True)
     patches = patches.reshape(len(patches), -1)
