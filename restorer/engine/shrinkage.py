@@ -62,6 +62,10 @@ def _share_removed(penalty: Penalty, squared: float, scale: float, step: float) 
     return f32((r - kept) / scale) / norm if kept > 0 else f32(1)
 
 
+def _share_within(squared: float, radius: float) -> Any:
+    return min(radius / math.sqrt(squared), f32(1))
+
+
 def _slope_over_norm(penalty: Penalty, squared: float, scale: float, weight: float) -> Any:
     norm = math.sqrt(squared)
     return f32(weight * penalty.derivative(scale * norm)) / norm
@@ -100,7 +104,10 @@ class Shrinkage:
     def excess(self, group: Lazy, step: float) -> Lazy:
         """u − prox(u). A penalty that has no closed prox is solved once, into a table."""
         own_step = step * self._weight * self._scale**2
-        if self._penalty.gives("prox"):
+        if self.homogeneous:
+            # The excess is then a projection, with no difference that needs double precision.
+            share = apply(_share_within, squared_norm(group), float(step * self.slope(1.0)))
+        elif self._penalty.gives("prox"):
             share = apply(_share_removed, self._penalty, squared_norm(group), self._scale, own_step)
         else:
             r = self._scale * np.sqrt(_NODES, dtype=np.float64)
