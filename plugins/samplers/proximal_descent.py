@@ -59,12 +59,14 @@ class ProximalDescent(restorer.Sampler):
         if _is_smooth(target) or _has_closed_prox(target):
             return {"x": x, "previous": x}
         state = {"x": x, "dual": target.zeros(target.prior.analyse(x))}
-        return state if _can_accelerate(target) else {**state, "lead": x, "beyond": x}
+        return state if target.data.complete else {**state, "lead": x, "beyond": x}
 
     def step(self, target: "restorer.Target", state: "restorer.State") -> "restorer.State":
         if "dual" not in state:
             return _fista(target, state)
-        return _primal_dual(target, state) if "lead" in state else _accelerated(target, state)
+        if "lead" in state:
+            return _averaged(target, state)
+        return (_accelerated if _can_accelerate(target) else _primal_dual)(target, state)
 
 
 def _is_smooth(target: "restorer.Target") -> bool:
@@ -76,8 +78,8 @@ def _has_closed_prox(target: "restorer.Target") -> bool:
 
 
 def _can_accelerate(target: "restorer.Target") -> bool:
-    held = target.data.complete and target.problem.noise.quadratic
-    return held and target.prior.homogeneous and np.ndim(target.data.curvature) == 0
+    even = target.problem.noise.quadratic and np.ndim(target.data.curvature) == 0
+    return even and target.prior.homogeneous
 
 
 def _fista(target: "restorer.Target", state: "restorer.State") -> "restorer.State":
@@ -119,21 +121,32 @@ def _accelerated(target: "restorer.Target", state: "restorer.State") -> "restore
 
 
 def _primal_dual(target: "restorer.Target", state: "restorer.State") -> "restorer.State":
-    """`x` is a running average of `lead`, and `dual` is kept in units of the prior's pull."""
+    """`dual` is kept in units of the prior's pull."""
     data, prior = target.data, target.prior
     pull, norm, dual_size = _balanced(target)
-    share = 1.0 if data.complete else _SHARE
+    size = target.per_voxel(lambda curvature: 1 / (curvature + dual_size * norm**2), power=1)
+
+    previous, dual = state["x"], state["dual"]
+    x = target.clip(previous - (data.gradient(previous) + prior.synthesise(dual) * pull) * size)
+    coefficients = dual * (pull / dual_size) + prior.analyse(x * 2.0 - previous)
+    return {"x": x, "dual": prior.excess(coefficients, 1 / dual_size) * (dual_size / pull)}
+
+
+def _averaged(target: "restorer.Target", state: "restorer.State") -> "restorer.State":
+    """`x` is a running average of `lead`, which speeds what the data hardly hold."""
+    data, prior = target.data, target.prior
+    pull, norm, dual_size = _balanced(target)
     size = target.per_voxel(
-        lambda curvature: 1 / (share * curvature + dual_size * norm**2), power=1
+        lambda curvature: 1 / (_SHARE * curvature + dual_size * norm**2), power=1
     )
 
     coefficients = state["dual"] * (pull / dual_size) + prior.analyse(state["beyond"])
     excess = prior.excess(coefficients, 1 / dual_size)
-    between = state["lead"] * share + state["x"] * (1 - share)
+    between = state["lead"] * _SHARE + state["x"] * (1 - _SHARE)
     slope = data.gradient(between) + prior.synthesise(excess) * dual_size
     lead = target.clip(state["lead"] - slope * size)
     return {
-        "x": lead * share + state["x"] * (1 - share),
+        "x": lead * _SHARE + state["x"] * (1 - _SHARE),
         "lead": lead,
         "beyond": lead * 2.0 - state["lead"],
         "dual": excess * (dual_size / pull),

@@ -11,10 +11,10 @@ from restorer.model.plugin import Plugin
 from .functions import fingerprint, jitted
 from .graph import STEP, Lazy
 from .methods import compiled_parameters, form_of, numbers_of, tuple_class
-from .native import floats
+from .native import floats, integers
 
-# "array", a count of arrays (as a tuple), "float32", "float64", "address", "step", or a plugin's
-# class with the types of its parameters.
+# "array", a count of arrays (as a tuple), "float32", "float64", "step", a table of "floats" or
+# "integers", or a plugin's class with the types of its parameters.
 Form = str | int | tuple[type[Plugin], tuple[object, ...]]
 
 
@@ -35,8 +35,8 @@ def taken_apart(
             forms.append(form_of(argument))
             numbers += numbers_of(argument)
         elif isinstance(argument, np.ndarray):
-            assert argument.dtype == np.float32 and argument.flags.c_contiguous
-            forms.append("address")
+            assert argument.flags.c_contiguous
+            forms.append({"float32": "floats", "int64": "integers"}[argument.dtype.name])
             numbers.append(address(argument))
         elif isinstance(argument, np.float64):
             forms.append("float64")
@@ -70,8 +70,8 @@ def flattened(
 
     It returns a one and then its outputs, all as `kind`.
     """
-    scope: dict[str, Any] = {"floats": floats, "np": np, "kind": kind, "__name__": __name__}
-    scope["function"] = jitted(function, key, {})
+    scope: dict[str, Any] = {"np": np, "kind": kind, "__name__": __name__}
+    scope |= {"floats": floats, "integers": integers, "function": jitted(function, key, {})}
     arguments: list[str] = []
     numbers: list[str] = []
     arrays: list[str] = []
@@ -92,9 +92,10 @@ def flattened(
             arguments.append(f"Plugin{index}({', '.join([*fields, '0.0'])})")
         elif form == "step":
             arguments.append("step")
+        elif form in ("floats", "integers"):
+            arguments.append(number(f"{form}(int({{}}))"))
         else:
-            reads_by_name = {"float32": "np.float32({})", "address": "floats(int({}))"}
-            arguments.append(number(reads_by_name.get(form, "{}")))
+            arguments.append(number(f"np.{form}({{}})"))
 
     results = [f"r{n}" for n in range(outputs)]
     # Symbols are global to the process, and numba names them after the function.

@@ -168,7 +168,7 @@ def apply(function: Callable[..., Any], *arguments: Any) -> Lazy:
 
     Elements and Python numbers arrive as float32 (a literal in the function is float64, which
     halves its speed) and NumPy's float64 as itself. A list of lazy arrays arrives as a tuple, a
-    plugin as itself, `STEP` as the step's number, and a float32 NumPy array as a table to index.
+    plugin as itself, `STEP` as the step's number, and a float32 or int64 array as a table to index.
     """
     return apply_many(1, function, *arguments)[0]
 

@@ -15,10 +15,10 @@ from restorer.model.errors import InputError
 from restorer.model.prox import numerical_prox
 
 from .graph import Lazy, apply
-from .native import bits_of
+from .native import bits_of, float_of
 from .scalar import vectorised
 
-f32 = np.float32
+f32, i32 = np.float32, np.int32
 # Keeps 0/0 away without changing any norm that matters.
 _TINY = f32(1e-30)
 _MOST_TERMS_A_STAGE = 6
@@ -71,11 +71,20 @@ def _slope_over_norm(penalty: Penalty, squared: float, scale: float, weight: flo
     return f32(weight * penalty.derivative(scale * norm)) / norm
 
 
-def _looked_up(squared: float, table: Any) -> Any:
-    place = min(max(bits_of(squared), _FIRST), _LAST) - _FIRST
-    node = place >> _DROPPED_BITS
-    between = f32(place - (node << _DROPPED_BITS)) * f32(2.0**-_DROPPED_BITS)
-    return table[node] + between * (table[node + 1] - table[node])
+def _interpolated(squared: float, table: Any) -> Any:
+    place = i32(min(max(bits_of(squared), i32(_FIRST)), i32(_LAST)) - _FIRST)
+    entry = table[i32(place >> _DROPPED_BITS)]
+    between = f32(i32(place & ((1 << _DROPPED_BITS) - 1))) * f32(2.0**-_DROPPED_BITS)
+    return float_of(i32(entry)) + between * float_of(i32(entry >> 32))
+
+
+def _tabulated(group: Lazy, values: Array) -> Lazy:
+    """A function of the squared norm, from its values at `_NODES`."""
+    # Looking up is slow, so one entry holds both a value and the rise to the next.
+    value, rise = (
+        a.astype(f32).view(np.uint32).astype(np.int64) for a in (values, np.diff(values))
+    )
+    return apply(_interpolated, squared_norm(group), value[:-1] | rise << 32)
 
 
 class Shrinkage:
@@ -112,7 +121,7 @@ class Shrinkage:
         else:
             r = self._scale * np.sqrt(_NODES, dtype=np.float64)
             kept = numerical_prox(vectorised(_value, self._penalty), r, float(own_step))
-            share = apply(_looked_up, squared_norm(group), (1 - kept / r).astype(f32))
+            share = _tabulated(group, 1 - kept / r)
         return group * share
 
     def gradient(self, group: Lazy) -> Lazy:
