@@ -9,7 +9,7 @@ import os
 import sys
 from pathlib import Path
 
-from PyQt6.QtWidgets import QLabel, QProgressBar
+from PyQt6.QtWidgets import QLabel
 from window import until
 
 from restorer.gui.launching import shown_window
@@ -21,10 +21,10 @@ def main(path, result):
     session, said, saved = window.session, set(), []
     until(lambda: session.document, 10)
     window.controls.simple.restore.click()
-    run, texts = session.history.running, window.findChildren((QLabel, QProgressBar))
+    run, texts = session.history.running, window.findChildren(QLabel)
 
     def finished():
-        said.update(one.text() for one in texts if one.isVisible())
+        said.update(one.accessibleName() for one in texts if one.isVisible())
         return run.result
 
     until(finished, 50)
