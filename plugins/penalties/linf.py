@@ -20,16 +20,24 @@ class Linf(restorer.Penalty):
         return float(np.nanstd(np.abs(data))) if len(data) == 1 else None
 
     def value(self, r: restorer.Array) -> float:
-        return float(np.linalg.norm(r, axis=0).max())
+        return float(_norms(r).max())
 
     def prox(self, r: restorer.Array, step: float) -> restorer.Array:
         """Cuts all norms down to the level at which they lose `step` between them."""
-        norms = np.linalg.norm(r, axis=0)
-        largest = np.sort(norms, axis=None)[::-1]
+        norms = _norms(r)
+        # The level is no lower than if all norms, or only the largest, were cut.
+        least = max((norms.sum() - step) / norms.size, norms.max() - step)
+        largest = np.sort(norms[norms >= min(least, norms.max())])[::-1]
         level = ((np.cumsum(largest) - step) / np.arange(1, largest.size + 1)).max()
         if level <= 0:
             return np.zeros_like(r)
+        if len(r) == 1:
+            return np.asarray(r.clip(-level, level))
         return np.asarray(r * (level / np.maximum(norms, level)))
+
+
+def _norms(r: restorer.Array) -> restorer.Array:
+    return np.asarray(np.abs(r[0]) if len(r) == 1 else np.sqrt(np.einsum("i...,i...", r, r)))
 
 
 @restorer.hookimpl

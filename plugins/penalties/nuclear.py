@@ -45,16 +45,35 @@ class Nuclear(restorer.Penalty):
         return None
 
     def value(self, r: restorer.Array) -> float:
-        return float(np.linalg.norm(r.reshape(-1, r.shape[-1]), "nuc"))
+        size, gram = _gram(_lying(r))
+        return size * float(np.sqrt(np.linalg.eigvalsh(gram).clip(0)).sum())
 
     def prox(self, r: restorer.Array, step: float) -> restorer.Array:
-        matrix = r.reshape(-1, r.shape[-1])
-        if not np.isfinite(matrix).all():
+        """From the eigenvectors of the smaller Gram matrix, which is quicker than an SVD, and
+        exact to a part in 1e8 of the largest value."""
+        if not np.isfinite(r).all():
             # A run that has diverged is the driver's to report.
             return r
-        left, values, right = np.linalg.svd(matrix, full_matrices=False)
-        kept = values > step
-        return np.reshape((left[:, kept] * (values[kept] - step)) @ right[kept], r.shape)
+        matrix = _lying(r)
+        size, gram = _gram(matrix)
+        squares, vectors = np.linalg.eigh(gram)
+        values = size * np.sqrt(squares.clip(0))
+        values, vectors = values[values > step], vectors[:, values > step]
+        kept = ((vectors * (1 - step / values)) @ vectors.T) @ matrix
+        return np.reshape(kept if matrix.shape[1] == r.shape[-1] else kept.T, r.shape)
+
+
+def _lying(r: restorer.Array) -> restorer.Array:
+    """As a matrix that is no taller than wide."""
+    matrix = r.reshape(-1, r.shape[-1])
+    return matrix.T if len(matrix) > r.shape[-1] else matrix
+
+
+def _gram(matrix: restorer.Array) -> tuple[float, restorer.Array]:
+    """The largest entry, and the products of the rows in units of it."""
+    size = float(np.abs(matrix).max()) or 1.0
+    scaled = np.divide(matrix, size, dtype=float)
+    return size, scaled @ scaled.T
 
 
 @restorer.hookimpl

@@ -141,10 +141,12 @@ class JointPrior(Prior):
 
     def _stacked(self, u: Array) -> Array:
         """Members along the first axis, with short groups filled out by zeros."""
-        u = self._scale * self._workspace.analysis.gathered(u).astype(float)
-        stack = np.zeros((max(map(len, self._groups)), len(self._groups), *u.shape[1:]))
+        u = self._workspace.analysis.gathered(u)
+        stack = np.empty((max(map(len, self._groups)), len(self._groups), *u.shape[1:]))
         for index, group in enumerate(self._groups):
-            stack[: len(group), index] = u[list(group)]
+            for place, component in zip(stack[:, index], group, strict=False):
+                np.multiply(u[component], self._scale, place, dtype=float)
+            stack[len(group) :, index] = 0
         return stack[:, 0] if len(self._groups) == 1 else stack
 
     def _cost(self, u: Array) -> float:
@@ -155,13 +157,14 @@ class JointPrior(Prior):
 
     def excess(self, u: Lazy, step: float) -> Lazy:
         def excess(values: Array) -> Array:
-            stack = self._stacked(values)
-            kept = self._penalty.prox(stack.copy(), step * self._problem.weight * self._scale**2)
-            removed = ((stack - kept) / self._scale).reshape(len(stack), len(self._groups), -1)
-            result = np.zeros((len(values), removed.shape[-1]))
+            strength = step * self._problem.weight * self._scale**2
+            kept = self._penalty.prox(self._stacked(values), strength) * (1 / self._scale)
+            kept = kept.reshape(len(kept), len(self._groups), *values.shape[1:])
+            result = np.zeros(values.shape, np.float32)
             for index, group in enumerate(self._groups):
-                result[list(group)] = removed[: len(group), index]
-            return result.reshape(values.shape)
+                for place, component in zip(kept[:, index], group, strict=False):
+                    np.subtract(values[component], place, result[component])
+            return result
 
         return call(excess, u)
 
