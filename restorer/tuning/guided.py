@@ -20,6 +20,7 @@ from .brightness import counts_photons, with_light
 from .defaults import minimiser, with_defaults
 from .easing import eased
 from .excerpt import excerpt
+from .holes import start_across, wide_holes
 from .local_scales import LocalScales
 from .noise import typical_deviation
 from .temperature import degradation
@@ -33,6 +34,8 @@ _NEGLIGIBLE = 0.1
 # Measured so that 90% intervals hold the truth 90% of the time: benchmarks/photo.py.
 _CALIBRATION = {"noise": 1.0, "holes": 1.05, "blur": 1.05, "other": 1.2}
 _GAIN_IN_HOLES = 0.3
+# Of the picture's contrast.
+_ERROR_IN_HOLES = 0.5
 _PIXEL_STEPS_BETWEEN_PAUSES = 2_000_000
 # Data more precise than this, relative to the prior, would only slow every sampler down.
 _MOST_PRECISION = 150.0
@@ -55,6 +58,10 @@ def guided(
     problem = yield from with_light(problem_of(measurement, recipe), recipe, threads)
     problem = yield from eased(problem, minimiser(), threads)
     negligible = _NEGLIGIBLE * analysis.settings()["scale"]
+    if (holes := wide_holes(measurement)) is not None:
+        problem = replace(problem, start=start_across(holes, problem))
+        error = _ERROR_IN_HOLES * _contrast(problem.guess()) * float(holes.mean()) ** 0.5
+        negligible = max(negligible, _NEGLIGIBLE * error)
     scales = LocalScales(problem, analysis) if counts_photons(problem) else None
     if scales is not None:
         analysis, problem = scales.analysis, scales.first(problem)
@@ -83,8 +90,8 @@ def conditions_of(measurement: Measurement, deviation: float) -> Conditions:
 
 def _contrast(picture: Array) -> float:
     """The standard deviation, without the few brightest values that a star field would add."""
-    values = np.real(picture[np.isfinite(picture)]).astype(float)
-    values = values[:: 1 + len(values) // 50_000 * 2]
+    values = np.real(picture[np.isfinite(picture)])
+    values = values[:: 1 + len(values) // 50_000 * 2].astype(float)
     values = np.clip(values, *np.quantile(values, [0.01, 0.99]))
     size = float(np.abs(values).max()) or 1.0
     return float(np.std(values / size)) * size

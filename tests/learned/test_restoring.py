@@ -171,3 +171,14 @@ def test_a_missing_or_foreign_prior_is_named(tmp_path, noisy, content):
 
 def test_the_shipped_prior_is_small():
     assert len(SHIPPED.read_bytes()) < 1_000_000
+
+
+def test_a_wide_hole_in_a_slope_is_filled_without_many_steps():
+    rows, columns = np.indices((96, 96))
+    clean = 40.0 + rows + 0.7 * columns
+    noisy = clean + np.random.default_rng(0).normal(0, 1, clean.shape)
+    noisy[30:66, 30:66] = np.nan
+    result, hole = restorer.restore(noisy, preset="fast"), np.isnan(noisy)
+    nearest = restorer.filled(noisy[None])[0]
+    assert result.report["steps"] < 200
+    assert psnr(result.estimate[hole], clean[hole]) > psnr(nearest[hole], clean[hole]) + 6
