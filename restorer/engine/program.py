@@ -8,7 +8,7 @@ from restorer.model.arrays import Array
 from .fused import FusedPass
 from .graph import Lazy, blank
 from .layout import Buffer
-from .schedule import Evaluation, Pass, Schedule
+from .schedule import Evaluation, Pass, Schedule, stored_node
 
 
 class Program:
@@ -61,7 +61,10 @@ class Program:
 def evaluated(array: Lazy, threads: int = 1) -> Lazy:
     """A stored copy of a lazy array."""
     result = blank(array.space, len(array))
-    Program([(result, array)], threads).run()
+    if stored_node(array):
+        result.assign(array.values)
+    else:
+        Program([(result, array)], threads).run()
     return result
 
 

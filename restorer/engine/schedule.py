@@ -40,14 +40,14 @@ class Evaluation:
     result: Stored
 
 
-def _stored_node(array: Lazy) -> Stored | None:
+def stored_node(array: Lazy) -> Stored | None:
     """The node, if `array` is exactly one whole stored array."""
     node = array.fields[0].node
     return node if isinstance(node, Stored) and array.fields == Lazy.of(node).fields else None
 
 
 def _blank_node(space: Space, count: int) -> Stored:
-    node = _stored_node(blank(space, count))
+    node = stored_node(blank(space, count))
     assert node is not None
     return node
 
@@ -163,7 +163,7 @@ class Schedule:
         self._homes[Field(copy)] = home
 
     def _update(self, old: Lazy, new: Lazy) -> None:
-        stored = _stored_node(old)
+        stored = stored_node(old)
         assert stored is not None and len(old) == len(new) and old.space is new.space
         pairs = list(zip(old.fields, new.fields, strict=True))
         in_place = all(

@@ -33,7 +33,9 @@ class Stage:
 
 
 def is_filter(node: Node) -> bool:
-    return isinstance(node, Sum) and (len(node.inputs) > _MOST_TERMS or bool(_filtered(node)))
+    if not isinstance(node, Sum) or len(node.inputs) < _FEWEST_TAPS:
+        return False
+    return len(node.inputs) > _MOST_TERMS or bool(_filtered(node))
 
 
 def _filtered(node: Sum) -> list[Field]:

@@ -3,8 +3,6 @@
 import math
 from typing import NamedTuple
 
-import numpy as np
-
 from .graph import Field, Sum
 from .layout import BLOCK, LINE, rounded_up
 from .schedule import Pass
@@ -54,7 +52,7 @@ def cut(fused: Pass, stages: list[Stage], threads: int, alone: bool) -> Cuts:
     # A slab's ghost cells are filled only once it is whole, and a band may end among them.
     skew = rounded_up(max(reach, ghosts) + (space.strides[0] + BLOCK) * any(space.ghost), BLOCK)
     room = (edges[1] - edges[0]) // (_SKEWS_A_STEP * max(skew, BLOCK))
-    depth = int(np.clip(room, 1, _MOST_STEPS_A_SWEEP)) if alone else 1
+    depth = min(max(room, 1), _MOST_STEPS_A_SWEEP) if alone else 1
     span = _span(stages)
     outgrows_cache = space.length * len(fused.homes) > _FLOATS_IN_CACHE
     prefetched = -(-span // LINE // (len(stages) * depth)) if outgrows_cache else 0
@@ -65,7 +63,7 @@ def _span(stages: list[Stage]) -> int:
     nodes = [stage.nodes[0] for stage in stages]
     strides = [stride_of(node) for node in nodes if isinstance(node, Sum) and is_filter(node)]
     wanted = max((_ROWS_A_SPAN * one for one in strides if 2 * one <= _LONGEST_SPAN), default=0)
-    return rounded_up(int(np.clip(wanted, _SPAN, _LONGEST_SPAN)), BLOCK)
+    return rounded_up(min(max(wanted, _SPAN), _LONGEST_SPAN), BLOCK)
 
 
 def _band_count(length: int, run_up: int, work: int, threads: int) -> int:
