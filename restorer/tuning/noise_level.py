@@ -28,6 +28,7 @@ _PATCH_SHAPES: dict[int, list[Shape]] = {
 }
 _MOST_DIMENSIONS = 110
 _DIFFERENCES_A_BLOCK = 32
+_FEW_MISSING = 0.03
 # Of the data's spread. Noiseless data still need some room, or no step could be taken.
 _LEAST_SHARE = 1e-4
 # No blur is known better than this, and undoing it amplifies whatever is left.
@@ -55,7 +56,10 @@ def noise_level(
     values = (usable - np.nanmean(usable, dtype=np.float64).astype(data.dtype)) / size
     values = values.reshape(len(values), *([n for n in values.shape[1:] if n > 1] or [1]))
     floor = _floor(values)
-    level = _from_differences(values) if floor is None else floor.level
+    level = math.inf if floor is None else floor.level
+    if floor is None or np.isnan(values).mean() > _FEW_MISSING:
+        # Holes leave only small patches, and few to choose the flattest from.
+        level = min(level, _from_differences(values))
     if floor is not None and floor.slope > _SLOPING:
         level = max(level, _where_it_shows(values, blurred))
     least = _LEAST_SHARE * (float(np.nanstd(values)) or 0.01)
