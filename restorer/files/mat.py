@@ -17,6 +17,8 @@ from restorer.model.scan import Scan
 _CLASSES = re.compile(r"double|single|logical|sparse|u?int\d+")
 _ORDER = "YXCZT"
 _AXES_NAME, _RECIPE_NAME = "restorer_axes", "restorer_recipe"
+# Stands beside a result whose variable x is its x column, and no signal.
+_X_MARK = "restorer_has_x"
 _MAX_WRITTEN_BYTES = 2**31
 _MAX_COMPANION_SIZE = 2**20
 # Each variable's shape and MATLAB class.
@@ -36,7 +38,8 @@ def load(source: Source) -> tuple[str, Any, dict[str, Any]]:
         for name, (shape, kind) in listing.items()
         if _CLASSES.fullmatch(kind) and math.prod(shape) > 1
     }
-    evident = [name for name in numeric if ranks[name] > 1] or list(numeric)
+    signals = [name for name in numeric if name != "x" or _X_MARK not in listing]
+    evident = [name for name in signals if ranks[name] > 1] or signals
     name = source.choose(numeric, evident, "numeric array")
     shape, kind = listing[name]
     if kind != "sparse":
@@ -120,11 +123,13 @@ def read(source: Source) -> Scan:
     name, value, others = load(source)
     data = dense(value)
     notes = {key: str(others.pop(key)[0]) for key in (_AXES_NAME, _RECIPE_NAME) if key in others}
+    x = others.pop("x", None) if others.pop(_X_MARK, None) else None
+    coordinates = None if x is None else x.ravel()
     metadata = {"mat_name": name, "mat_others": others, "mat_row": data.shape[0] == 1}
     if _RECIPE_NAME in notes:
         metadata["recipe"] = notes[_RECIPE_NAME]
     if data.ndim == 2 and 1 in data.shape:
-        return Scan(data.ravel(), "X", metadata=metadata)
+        return Scan(data.ravel(), "X", coordinates=coordinates, metadata=metadata)
     # Stacks are often kept as rows × columns × 1 × slices.
     data = data.squeeze(tuple(i for i in range(2, data.ndim) if data.shape[i] == 1))
     if data.ndim > len(_ORDER):
@@ -136,7 +141,7 @@ def read(source: Source) -> Scan:
     axes = "".join(axis for axis in AXES if axis in stored)
     data = data.transpose([stored.index(axis) for axis in axes])
     colour = axes.endswith("C") and "Y" in axes and data.shape[-1] == 3
-    return Scan(data, axes, colour=colour, metadata=metadata)
+    return Scan(data, axes, coordinates=coordinates, colour=colour, metadata=metadata)
 
 
 def refusal(scan: Scan) -> str | None:
@@ -157,7 +162,7 @@ def write(file: Path, output: Output) -> None:
         data = data[None, :] if scan.metadata.get("mat_row") else data[:, None]
     variables[scan.metadata.get("mat_name", output.role)] = data
     if scan.coordinates is not None:
-        variables["x"] = scan.coordinates[:, None]
+        variables |= {"x": scan.coordinates[:, None], _X_MARK: True}
     variables[_AXES_NAME] = stored
     if output.recipe:
         variables[_RECIPE_NAME] = output.recipe

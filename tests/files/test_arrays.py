@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import io, sparse
 
-from restorer.files import read, read_matrix
+from restorer.files import read, read_matrix, write
 from restorer.model.errors import InputError
 
 
@@ -90,3 +90,14 @@ def test_sparse_indices_are_checked(tmp_path):
     np.savez(tmp_path / "a.npz", format="csr", shape=[2, 2], **parts)
     with pytest.raises(InputError, match="damaged"):
         read_matrix(tmp_path / "a.npz")
+
+
+@pytest.mark.parametrize("signals", [1, 2])
+def test_a_table_written_as_mat_comes_back_with_its_x(tmp_path, signals):
+    x = np.array([1.5, 2.5, 4.0, 7.0])
+    np.savetxt(tmp_path / "a.txt", np.column_stack([x, *(np.cos(n + x) for n in range(signals))]))
+    scan = read(tmp_path / "a.txt")
+    write(tmp_path / "a.mat", scan.data, scan)
+    again = read(tmp_path / "a.mat")
+    np.testing.assert_array_equal(again.data, scan.data)
+    np.testing.assert_array_equal(again.coordinates, x)
