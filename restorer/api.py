@@ -1,4 +1,4 @@
-"""`restore` and `iterate`: the one way in, for programs, the command and the window alike."""
+"""`restore` and `iterate`: the way in for programs and for the window."""
 
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
