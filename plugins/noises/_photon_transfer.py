@@ -19,7 +19,7 @@ _BINS = 12
 _SIGNIFICANT = 3.0
 
 
-class _Blocks(NamedTuple):
+class Blocks(NamedTuple):
     values: restorer.Array
     mean: restorer.Array
     variance: restorer.Array
@@ -34,12 +34,14 @@ def camera_figures(
 ) -> tuple[float, float, float]:
     """Of `(channels, *shape)` data. Those that are given are kept."""
     unit = float(np.nanmax(np.abs(data))) or 1.0
-    every = _blocks(data, unit)
-    blocks = _calm(every)
-    counted = bool(np.nanmin(data) >= 0 and not (data > np.floor(data)).any())
+    every = blocks_of(data, unit)
+    blocks = calm(every)
+    counted = whole_numbers(data)
     if len(blocks.mean) < 2 or not blocks.variance.any():
         darkest = min(float(np.nanmin(data)), 0.0)
         return gain or (1.0 if counted else 1e-4 * unit), offset or darkest, read or 0.0
+    if gain in (None, 1) and not (offset or read) and counted and plain_counts(blocks, unit):
+        return 1.0, 0.0, 0.0
     known = [None if value is None else value / unit for value in (gain, offset, read)]
     found = [float(unit * value) for value in _figures(blocks, every.mean, *known)]
     # Only read noise takes a value below the offset. A line that says otherwise was bent by detail.
@@ -60,8 +62,36 @@ def camera_figures(
     )
 
 
+def whole_numbers(data: restorer.Array) -> bool:
+    return bool(np.nanmin(data) >= 0 and not (data > np.floor(data)).any())
+
+
+def plain_counts(blocks: Blocks, unit: float) -> bool:
+    """Whether the variance of whole numbers is their mean. The dimmer blocks must show it, as the
+    others may hold detail, and no block may be much calmer."""
+    lit = blocks.variance > 1e-20
+    means = unit * blocks.mean[lit]
+    if len(means) < 8 or not (means > 0).all():
+        return False
+    shares = unit**2 * blocks.variance[lit] / means
+    ample = shares[means > 3]
+    if len(ample) and np.quantile(ample, 0.1) < 0.45:
+        return False
+    dim = means <= np.quantile(means, 0.6)
+    if np.median(means[dim]) < 1:
+        # Lone photons, too few to a block for a close test.
+        return bool(0.45 < np.median(shares[dim]) < 1.6)
+    return bool(0.85 < shares[dim].mean() < 1.12 and by_chance(shares[dim], blocks.waves, 1.3))
+
+
+def by_chance(shares: restorer.Array, waves: int, slack: float) -> bool:
+    """Whether variances, over what was expected of them, scatter no more than they must."""
+    quartiles = np.quantile(np.log(shares), [0.25, 0.75])
+    return bool(np.ptp(quartiles) < slack * 1.35 * math.sqrt(2 / waves))
+
+
 def _figures(
-    blocks: _Blocks,
+    blocks: Blocks,
     levels: restorer.Array,
     gain: float | None,
     offset: float | None,
@@ -77,25 +107,25 @@ def _figures(
     light = np.maximum(blocks.mean - assumed, 0)
     simple = gain or max((blocks.variance.mean() - (read or 0) ** 2) / (light.mean() or 1), 1e-9)
     if offset is not None and read is not None:
-        return gain or _line(blocks, None, (offset, read**2))[0], offset, read
-    slope, intercept, error = _line(blocks, gain)
+        return gain or line(blocks, None, (offset, read**2))[0], offset, read
+    slope, intercept, error = line(blocks, gain)
     excess = intercept + slope * assumed - (read or 0) ** 2
     if darkest > -scatter and abs(excess) <= max(_SIGNIFICANT * error, 0.02 * slope**2):
         if light.mean() > scatter:
-            simple = gain or _line(blocks, None, (assumed, (read or 0) ** 2))[0]
+            simple = gain or line(blocks, None, (assumed, (read or 0) ** 2))[0]
         return simple, assumed, read or 0.0
 
     if offset is None:
         # Where the line meets the read noise's variance.
         offset = ((read or 0) ** 2 - intercept) / slope
         if read is None:
-            ground = blocks.mean <= darkest + 4 * scatter
+            ground = blocks.mean <= max(darkest + 4 * scatter, blocks.mean.min())
             offset = max(offset, _level_without_skew(blocks, ground, slope))
         offset = min(max(offset, assumed), darkest if darkest < -scatter else max(darkest, 0.0))
     return slope, offset, math.sqrt(max(intercept + slope * offset, 0))
 
 
-def _level_without_skew(blocks: _Blocks, ground: restorer.Array, gain: float) -> float:
+def _level_without_skew(blocks: Blocks, ground: restorer.Array, gain: float) -> float:
     """A cautious offset: the third cumulant is gain²·(mean − offset)."""
     values, size = blocks.values[ground], blocks.values.shape[1]
     cubes = ((values - values.mean(axis=1, keepdims=True)) ** 3).mean(axis=1)
@@ -104,8 +134,8 @@ def _level_without_skew(blocks: _Blocks, ground: restorer.Array, gain: float) ->
     return float(values.mean() - (max(cubes.mean(), 0) + 1.5 * error) / gain**2)
 
 
-def _line(
-    blocks: _Blocks, slope: float | None, through: tuple[float, float] | None = None
+def line(
+    blocks: Blocks, slope: float | None, through: tuple[float, float] | None = None
 ) -> tuple[float, float, float]:
     """The variance's slope and intercept, and the intercept's standard error."""
     # Fitted to groups of blocks, whose variances are sure enough to weigh by.
@@ -129,9 +159,15 @@ def _line(
     return float(found), float(y0 - found * x0), math.sqrt(spread)
 
 
-def _blocks(data: restorer.Array, unit: float) -> _Blocks:
-    from scipy.fft import dctn
+def _cosines(blocks: restorer.Array) -> restorer.Array:
+    """The orthonormal DCT of each. Importing SciPy's would take longer than a small job."""
+    for side in blocks.shape[1:]:
+        basis = np.cos(np.pi * np.outer(np.arange(side) + 0.5, np.arange(side)) / side)
+        blocks = np.tensordot(blocks, basis / np.linalg.norm(basis, axis=0), (1, 0))
+    return blocks
 
+
+def blocks_of(data: restorer.Array, unit: float, most: int = _MOST_BLOCKS) -> Blocks:
     # Axes too short for a block are only a pile of pictures.
     long = [axis for axis in range(1, data.ndim) if data.shape[axis] >= 8] or [data.ndim - 1]
     sides = np.minimum(_BLOCK_SIDES[len(long)], [data.shape[axis] for axis in long])
@@ -140,21 +176,21 @@ def _blocks(data: restorer.Array, unit: float) -> _Blocks:
     windows = windows[tuple(slice(None, None, strides.get(a)) for a in range(data.ndim))]
     places = windows.shape[: data.ndim]
     count = math.prod(places)
-    chosen = np.random.default_rng(0).choice(count, min(count, _MOST_BLOCKS), replace=False)
+    chosen = np.random.default_rng(0).choice(count, min(count, most), replace=False)
     values = windows[np.unravel_index(np.sort(chosen), places)].astype(np.float64) / unit
     flat = values.reshape(len(values), -1)
     # Saturated values have lost their noise.
     whole = np.isfinite(flat).all(axis=1) & (np.sum(flat >= 1, axis=1) < 2) & (sides.prod() > 3)
-    waves = dctn(values[whole], axes=range(1, values.ndim), norm="ortho") ** 2
+    waves = _cosines(values[whole]) ** 2
     order = np.mean(
         [index / side for index, side in zip(np.indices(sides.tolist()), sides, strict=True)], 0
     )
     fine, coarse = waves[:, order >= 0.5], waves[:, (order >= 0.25) & (order < 0.5)]
     variance, detail = (part.sum(axis=1) / max(part.shape[1], 1) for part in (fine, coarse))
-    return _Blocks(flat[whole], flat[whole].mean(axis=1), variance, detail, fine.shape[1])
+    return Blocks(flat[whole], flat[whole].mean(axis=1), variance, detail, fine.shape[1])
 
 
-def _calm(blocks: _Blocks) -> _Blocks:
+def calm(blocks: Blocks) -> Blocks:
     """Without blocks that hold more detail than others as bright, and without blank padding."""
     kept = np.ones(len(blocks.mean), bool)
     blank = blocks.variance < 1e-20
@@ -173,4 +209,4 @@ def _calm(blocks: _Blocks) -> _Blocks:
         detail, noise = blocks.detail[group] / level, np.median(blocks.variance[group] / level)
         kept[group] = detail <= max(2 * noise, np.quantile(detail, 0.2))
     values, mean, variance, detail, waves = blocks
-    return _Blocks(values[kept], mean[kept], variance[kept], detail[kept], waves)
+    return Blocks(values[kept], mean[kept], variance[kept], detail[kept], waves)

@@ -13,6 +13,7 @@ import numpy as np
 
 import restorer
 
+from ._photon_signs import shows_photons
 from ._photon_transfer import camera_figures
 
 # Added to both counts too. It bounds the loss's slope in the dark, and biases nothing.
@@ -39,6 +40,10 @@ class Poisson(restorer.Noise):
     keep_flux: Annotated[
         bool, restorer.Param(help="Give back the light that the penalty takes from the total.")
     ] = True
+
+    @classmethod
+    def evident(cls, data: restorer.Array) -> bool:
+        return shows_photons(data)
 
     def fitted(self, data: restorer.Array, grid: restorer.Grid) -> Self:
         if np.iscomplexobj(data):

@@ -63,7 +63,7 @@ class Noise(Plugin, ABC):
     separable: ClassVar[bool] = True
     # Outliers make a variance meaningless, so the weight is then judged on held-out data.
     heavy_tailed: ClassVar[bool] = False
-    # The preset for pictures and stacks with this noise, where the recipe names no prior.
+    # Where the recipe names no prior, this takes the place of `piecewise`.
     usual_preset: ClassVar[str | None] = None
 
     @abstractmethod
@@ -85,6 +85,11 @@ class Noise(Plugin, ABC):
     @abstractmethod
     def sample(self, predicted: Array, random: np.random.Generator) -> Array:
         """Noisy data."""
+
+    @classmethod
+    def evident(cls, data: Array) -> bool:
+        """Whether a picture plainly has this noise. Asked where the recipe names none."""
+        return False
 
     @property
     def quadratic(self) -> bool:

@@ -57,11 +57,10 @@ def guided(
 
     problem = yield from with_light(problem_of(measurement, recipe), recipe, threads)
     problem = yield from eased(problem, minimiser(), threads)
-    negligible = _NEGLIGIBLE * analysis.settings()["scale"]
+    error = 0.0
     if (holes := wide_holes(measurement)) is not None:
         problem = replace(problem, start=start_across(holes, problem))
         error = _ERROR_IN_HOLES * _contrast(problem.guess()) * float(holes.mean()) ** 0.5
-        negligible = max(negligible, _NEGLIGIBLE * error)
     scales = LocalScales(problem, analysis) if counts_photons(problem) else None
     if scales is not None:
         analysis, problem = scales.analysis, scales.first(problem)
@@ -70,6 +69,7 @@ def guided(
         problem, seen = scales.following(problem, estimate), scales.stabilised(estimate)
     transform = analysis.rebind(measurement.unknown, seen, threads)
     _loosen_in_holes(transform.linear, measurement)
+    negligible = _NEGLIGIBLE * max(analysis.settings()["scale"], error)
     problem = replace(problem, transform=transform, start=estimate, negligible=negligible)
     return _calibrated(recipe, problem), problem
 

@@ -13,7 +13,7 @@ from restorer.model.recipe import Recipe
 
 from .binding import confining_bounds, problem_of
 from .contest import first_impression, learned_wins
-from .defaults import minimiser, with_defaults, with_preset
+from .defaults import minimiser, plain_preset, with_defaults, with_preset
 from .excerpt import excerpt
 from .flux import Flux
 from .guided import guided
@@ -40,7 +40,8 @@ def tune(measurement: Measurement, recipe: Recipe, threads: int) -> Pausing[Tune
         return tuned
     if (impression := first_impression(tuned.problem)) == "photograph":
         return tuned
-    rival = yield from _tuned(measurement, with_preset(recipe.replace(preset="piecewise")), threads)
+    other = recipe.replace(preset=plain_preset(tuned.recipe, measurement))
+    rival = yield from _tuned(measurement, with_preset(other), threads)
     if impression == "drawing":
         return rival
 

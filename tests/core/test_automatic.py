@@ -12,6 +12,7 @@ from restorer.model.problem import Measurement
 from restorer.recipes import plugin_from
 from restorer.tuning.misfit import misfit_deviation
 from restorer.tuning.noise_level import noise_level
+from restorer.tuning.smooth_noise import smooth_noise_level
 
 BLUR = "gaussian-blur:sigma=1.6"
 
@@ -203,3 +204,23 @@ def test_constant_and_tiny_data_work(data, operator):
     assert result.estimate.shape == result.std.shape == data.shape and np.isfinite(result.std).all()
     tolerance = 0.4 * np.ptp(data) or 1e-3 * float(data.max()) or 1e-3
     np.testing.assert_allclose(result.estimate, data, atol=tolerance)
+
+
+@pytest.mark.parametrize("shape", ["picture", "signal"])
+@pytest.mark.parametrize("width", [0.6, 0.9])
+def test_noise_that_is_correlated_between_neighbours_is_removed(shape, width):
+    truth = ndimage.zoom(scene(), 2, order=1)
+    truth = truth if shape == "picture" else 100 * np.sin(np.arange(2000) / 40) ** 9
+    noise = ndimage.gaussian_filter(np.random.default_rng(2).normal(size=truth.shape), width)
+    data = truth + 12 * noise / noise.std()
+    result = restorer.restore(data, sampler="proximal-descent")
+    assert error(result.estimate, truth) < 0.7 * error(data, truth)
+
+
+def test_texture_and_ripples_are_not_taken_for_correlated_noise():
+    random = np.random.default_rng(0)
+    grain, strength = (ndimage.gaussian_filter(random.normal(size=(200, 200)), w) for w in (0.6, 3))
+    assert smooth_noise_level(grain[None], blurred=False) > grain.std()
+    assert not smooth_noise_level((grain * np.exp(8 * strength))[None], blurred=False)
+    ripple = np.sin(np.arange(3000)) + 0.01 * random.normal(size=3000)
+    assert not smooth_noise_level(ripple[None], blurred=False)

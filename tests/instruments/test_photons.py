@@ -147,3 +147,64 @@ def test_stars_keep_their_flux_and_get_no_dark_rings(subtracted):
         assert light[distance <= 7].sum() == pytest.approx(flux, rel=0.02)
         assert light[distance <= 12].min() > -np.sqrt(sky[a, b])
         assert light[a, b] > 2 * (data[a, b] + subtracted - sky[a, b])
+
+
+def lit_scene(side=128):
+    """Discs of many sizes, from 0.05 to 1."""
+    random, picture = np.random.default_rng(0), np.full((side, side), 0.3)
+    y, x = np.indices(picture.shape)
+    for radius in np.geomspace(side / 3, 3, 60):
+        a, b = random.uniform(0, side, 2)
+        picture[np.hypot(y - a, x - b) < radius] = random.uniform(0.05, 1)
+    return ndimage.gaussian_filter(picture, 0.7)
+
+
+@pytest.mark.parametrize(
+    ("light", "gain", "offset", "read"),
+    [(40 * spots(128), 1, 0, 0), (5 * lit_scene(), 1, 0, 0), (300 * lit_scene(), 2.2, 100, 3)],
+)
+def test_photon_noise_is_noticed_without_being_named(light, gain, offset, read):
+    data = gain * counted(ndimage.gaussian_filter(light, 1.5)) + offset
+    data = data + np.random.default_rng(1).normal(0, read, light.shape)
+    result = restorer.restore(data, operator="gaussian-blur:sigma=1.5", **MINIMISER)
+    assert result.recipe.noise.name == "poisson"
+    assert psnr((result.estimate - offset) / gain, light) > psnr((data - offset) / gain, light) + 2
+
+
+@pytest.mark.parametrize("clean", [200 * spots(128), 255 * lit_scene()])
+@pytest.mark.parametrize("sigma", [0, 1.2, 5, 25])
+def test_gaussian_noise_that_was_clipped_at_black_is_not_taken_for_it(clean, sigma):
+    data = np.clip(clean + np.random.default_rng(0).normal(0, sigma, clean.shape), 0, 255).round()
+    assert not type(plugin_from("noise", "poisson")).evident(data[None])
+
+
+@pytest.mark.parametrize("peak", [5, 100])
+def test_the_learned_prior_does_as_well_as_on_stabilised_counts(peak):
+    light = peak * lit_scene()
+    data, options = counted(light), {"preset": "fast", "threads": 1}
+    direct = restorer.restore(data, noise="poisson", **options).estimate
+    roots = restorer.restore(2 * np.sqrt(data + 3 / 8), noise="gaussian:sigma=1", **options)
+    assert psnr(direct, light) > psnr(roots.estimate**2 / 4 - 1 / 8, light) - 0.3
+
+
+@pytest.mark.parametrize(
+    ("preset", "blur", "peak"),
+    [("piecewise", 0, 4), ("fluorescence", 2, 4), ("fluorescence", 0, 500)],
+)
+def test_the_weight_for_counts_is_about_the_best(preset, blur, peak):
+    light = peak * lit_scene()
+    data, operator = counted(ndimage.gaussian_filter(light, blur)), f"gaussian-blur:sigma={blur}"
+    options = {"operator": operator if blur else None, "noise": "poisson", "preset": preset}
+    chosen, *others = (
+        psnr(restorer.restore(data, strength=k, **options, **MINIMISER).estimate, light)
+        for k in (1, 0.4, 2.5)
+    )
+    assert chosen > max(others) - 0.5
+
+
+def test_a_dim_ground_keeps_its_light_beside_a_bright_object():
+    light = np.hstack([60 * spots(96), np.zeros((96, 160))]) + 0.3
+    data, options = counted(light), {"noise": "poisson", "preset": "piecewise", "weight": 1}
+    estimate = restorer.restore(data, **options, threads=1).estimate
+    for part in np.s_[:, :96], np.s_[:, 128:]:
+        assert estimate[part].sum() == pytest.approx(data[part].sum(), rel=0.03)

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from numpy import fft
+from scipy import ndimage
 
 import restorer
 from restorer.samples import phantom, sample
@@ -90,3 +91,16 @@ def test_noise_is_found_where_no_coefficient_has_its_mirror_image():
     options = {"penalty": "l1", "sampler": "proximal-descent"}
     report = restorer.restore(made.scan, operator=made.operator, **options).report
     assert report["noise_sigma"] == pytest.approx(0.1, rel=0.2)
+
+
+@pytest.mark.parametrize("sigma", [1, 8])
+def test_a_bright_textured_picture_keeps_its_error_bars_without_pairs(sigma):
+    grain = ndimage.gaussian_filter(np.random.default_rng(3).normal(size=(96, 96)), 1)
+    clean = sample("lighthouse").truth[::4, ::4] + 25 * grain + 200
+    mask = dense_at_the_centre(clean.shape) & (fft.fftfreq(96) >= 0)
+    data = (fft.fft2(clean, norm="ortho") + noise(clean.shape, sigma)) * mask
+    result = restorer.restore(
+        data, operator={"name": "fourier-mask", "file": mask}, preset="piecewise"
+    )
+    assert np.std(result.estimate - clean) < 0.3 * clean.std()
+    assert np.mean(np.abs(result.estimate - clean) < 1.645 * result.std) > 0.83

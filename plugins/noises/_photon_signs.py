@@ -1,0 +1,59 @@
+"""Whether data that came without a word about their noise plainly are counts of photons.
+
+Taken for Gaussian, their noise would be measured on the dark ground, and all that is bright would
+keep it or, under a blur, have it amplified. But texture too can grow with the light, and so does
+Gaussian noise that was clipped at black, and neither must pass.
+"""
+
+import numpy as np
+
+import restorer
+
+from ._photon_transfer import Blocks, blocks_of, by_chance, calm, line, plain_counts, whole_numbers
+
+_MOST_BLOCKS, _FEWEST_BLOCKS = 4000, 24
+# The variance in the light over that in the dark. Clipping alone makes it 3 or 4.
+_GROWTH, _GROWTH_IF_CLIPPED = 2.0, 5.5
+_PILE = 0.01
+# By what factor a variance may lie off the line, or coarser waves be stronger than the finest.
+_SLACK = 1.4
+
+
+def shows_photons(data: restorer.Array) -> bool:
+    unit = float(np.nanmax(np.abs(data))) or 1.0
+    blocks = blocks_of(data, unit, _MOST_BLOCKS)
+    blocks = calm(blocks) if len(blocks.mean) else blocks
+    counts = plain_counts(blocks, unit) and whole_numbers(data)
+    if counts and unit * np.median(blocks.mean) < 1:
+        return True
+    if np.count_nonzero(blocks.variance > 1e-20) < _FEWEST_BLOCKS:
+        return False
+    slope, intercept, _ = line(blocks, None)
+    dark, bright = np.quantile(blocks.mean, [0.1, 0.98])
+    most = slope * bright + intercept
+    fit = np.maximum(slope * blocks.mean + intercept, 1e-3 * most)
+    growth = most / np.quantile(fit, 0.1)
+    if not (bright > dark and growth >= _GROWTH):
+        return False
+    if counts:
+        return True
+    clipped = np.mean(blocks.values == blocks.values.min()) > _PILE
+    if clipped and growth < _GROWTH_IF_CLIPPED:
+        return False
+    return _follows(blocks, fit, (blocks.mean - dark) / (bright - dark))
+
+
+def _follows(blocks: Blocks, fit: restorer.Array, light: restorer.Array) -> bool:
+    """Whether the lit blocks hold white noise of the fitted variance. `light` runs from 0 to 1."""
+    lit, top = light > 0.15, light > 0.6
+    parts = top, lit & ~top
+    if min(part.sum() for part in parts) < 2 or not blocks.variance[lit].all():
+        return False
+    shares = blocks.variance / fit
+    high, middle = (np.median(blocks.variance[part]) for part in parts)
+    return bool(
+        all(1 / _SLACK < np.median(shares[part]) < _SLACK for part in parts)
+        and high > 1.3 * middle
+        and np.median(blocks.detail[lit] / blocks.variance[lit]) < 1.2 * _SLACK
+        and by_chance(shares[lit], blocks.waves, 1.1 * _SLACK)
+    )
