@@ -177,7 +177,7 @@ JOBS = {
     ),
     "spikes, `random-projection`": Job(
         scenes.spikes,
-        (61, 67),
+        (41, 43),
         [peers.PROXIMAL_L1],
         "random-projection",
         options={"preset": "sparse"},

@@ -70,7 +70,9 @@ def mixing(name):
     for label, case in samplers.CASES.items():
         fewer = samplers.steps_to_match(truth, *case, None)
         note = "to the same error in the mean"
-        yield Row(f"{name}, {label}", slow / fewer, "`semi-fblmc`", slow, note, counted=True)
+        yield Row(
+            f"{name}, {label}", slow / fewer, "`semi-fblmc`", slow, note, most=1 / 12, counted=True
+        )
 
 
 def separable(name):
