@@ -17,11 +17,22 @@ from ._shared import FAITHFUL_SMOOTHING, SMOOTHING, STEP
 # Times 1/√L. The scheme is stable up to 2, but heats up at kinks well before that.
 _STEP = 1.4
 _PATCHES = 0.25
+# A force that changes the velocity by so many usual speeds in a step holds a value against a bound.
+# Less will do for one that starts exactly on it.
+_PRESSED, _PRESSED_AT_FIRST = 2.0, 0.4
 # Curvatures count this many times over where the chain is to be true to its temperature.
 _CARE_AT_KINKS, _CARE_AT_BOUNDS = 2.5, 8
 
 
 def _moved(
+    x: float, v: float, force: float, noise: float, half: float, kept: float, kick: float
+) -> tuple[float, float]:
+    pushed = v - (half + half) * force
+    stirred = kept * pushed + kick * noise
+    return x + half * (pushed + stirred), stirred
+
+
+def _confined(
     x: float,
     v: float,
     force: float,
@@ -29,15 +40,22 @@ def _moved(
     half: float,
     kept: float,
     kick: float,
+    speed: float,
     low: float,
     high: float,
 ) -> tuple[float, float]:
-    pushed = v - (half + half) * force
-    stirred = kept * pushed + kick * noise
-    free = x + half * (pushed + stirred)
-    # At a bound the path is retraced. Mirroring it would add energy at every bounce.
-    blocked = free < low or free > high
-    return (x if blocked else free), (-pushed if blocked else stirred)
+    """`speed` is the usual one at this temperature."""
+    free, stirred = _moved(x, v, force, noise, half, kept, kick)
+    blocked, wall = (free < low) | (free > high), (low if free < low else high)
+    # Data can press a value into a layer thinner than one step, where it would never move again.
+    # Its height there is exponential, which half the sum of two squared normals is.
+    impulse, fresh = (half + half) * force, speed * noise
+    drawn = wall + (v * v + fresh * fresh) / (force + force)
+    is_pressed = abs(impulse) > speed * np.float32(_PRESSED_AT_FIRST if x == wall else _PRESSED)
+    if blocked & is_pressed & (low <= drawn) & (drawn <= high):
+        return drawn, fresh
+    # Otherwise the path is retraced. Mirroring it would add energy at every bounce.
+    return (x if blocked else free), (impulse - v if blocked else stirred)
 
 
 @dataclass(frozen=True)
@@ -74,7 +92,7 @@ class Kinetic(restorer.Sampler):
         kept = math.exp(-self.friction * slowest * np.max(size(target.data.curvature)))
         x, velocity = target.apply_many(
             2,
-            _moved,
+            _confined if target.bounded else _moved,
             x,
             state["velocity"],
             target.data.gradient(x) + prior.gradient(x),
@@ -82,7 +100,7 @@ class Kinetic(restorer.Sampler):
             target.per_voxel(size, lambda h: h / 2),
             kept,
             math.sqrt(heat * (1 - kept**2)),
-            *target.bounds,
+            *((math.sqrt(heat), *target.bounds) if target.bounded else ()),
         )
         return {"x": x, "velocity": velocity}
 

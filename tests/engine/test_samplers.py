@@ -49,6 +49,27 @@ def test_chains_match_quadrature_with_l1(sampler, temperature, weight, bounds):
     np.testing.assert_allclose(spread / sigma, np.array(exact)[:, 1], rtol=0.07)
 
 
+@pytest.mark.parametrize("temperature", [1, 0.05])
+def test_values_that_data_press_against_a_bound_fill_their_thin_layer(temperature):
+    values = np.array([-30.0, -8.0, 14.0, 36.0])
+    result = restorer.restore(
+        np.repeat(values, 256),
+        noise="gaussian:sigma=1",
+        analysis="identity",
+        penalty="l1",
+        weight=0.5,
+        temperature=temperature,
+        bounds=(0, 6),
+        steps=600,
+    )
+    # The density falls exponentially from the bound.
+    walls = np.clip(values, 0, 6)
+    layer = temperature / np.abs(walls - values + 0.5)
+    mean, spread = pooled(result, len(values))
+    np.testing.assert_allclose([np.abs(mean - walls), spread], [layer, layer], rtol=0.08)
+    assert result.std.min() > 0
+
+
 @pytest.mark.parametrize(
     ("sampler", "analysis"),
     [*((name, "identity") for name in CHAINS), ("semi-fblmc", "gradient"), ("kinetic", "gradient")],
