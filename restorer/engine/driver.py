@@ -110,7 +110,10 @@ class Descent(Course):
     ) -> None:
         super().__init__(walker, steps)
         self.tolerance = tolerance
-        self.next_review = 8
+        target = walker.target
+        # Where data are missing, a first estimate is slow to get going, and looks settled.
+        slow = target.problem.negligible and not target.data.complete and tolerance <= _TOLERANCE
+        self.next_review = 32 if slow else 8
         self.expected_steps = steps or 200
         self.history: list[tuple[int, float, Array]] = []
 

@@ -4,6 +4,7 @@ No simple statistic tells a drawing from a photograph of an empty sky, so both p
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -64,6 +65,8 @@ def learned_wins(
         found, steps = [], None
         for variant in variants:
             problem = yield from bind(measurement.with_data(variant.astype(data.dtype)))
+            # Both priors stop by the same rule.
+            problem = replace(problem, negligible=None)
             # All take the first one's steps, so that they differ only through their data.
             course = Descent(Walker(descent, Target(problem, threads=threads)), steps, _TOLERANCE)
             course.limit = steps or _MOST_STEPS

@@ -46,5 +46,8 @@ def excerpt(measurement: Measurement) -> Measurement:
     chosen = [tiles[rank] for rank in sorted(set((ranks * len(tiles)).astype(int)))]
     stacked = np.concatenate([piece for tile in chosen for piece in (gap, tile)][1:], axis=1)
     grid = dataclasses.replace(measurement.grid, shape=stacked.shape[1:])
-    linear = measurement.operator.bind(grid)
-    return dataclasses.replace(measurement, data=stacked, grid=grid, linear=linear)
+    operator = measurement.operator
+    if operator.settings().get("boundary") == "periodic":
+        # The whole wraps round, but past a tile's edge the scene goes on.
+        operator = operator.replace(boundary="open")
+    return Measurement(stacked, grid, operator, operator.bind(grid), measurement.limits)

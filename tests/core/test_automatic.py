@@ -224,3 +224,14 @@ def test_texture_and_ripples_are_not_taken_for_correlated_noise():
     assert not smooth_noise_level((grain * np.exp(8 * strength))[None], blurred=False)
     ripple = np.sin(np.arange(3000)) + 0.01 * random.normal(size=3000)
     assert not smooth_noise_level(ripple[None], blurred=False)
+
+
+def test_a_large_picture_under_a_periodic_blur_is_tuned_as_under_an_open_one():
+    truth = np.kron(scene(110), np.ones((3, 3)))
+    data = degraded(ndimage.gaussian_filter(truth, 1.6, mode="wrap"), sigma=2)
+    options = {"preset": "piecewise", "sampler": "proximal-descent", "steps": 1}
+    periodic, open_ = (
+        restorer.restore(data, operator=f"{BLUR},boundary={boundary}", **options).report["weight"]
+        for boundary in ("periodic", "open")
+    )
+    assert periodic == pytest.approx(open_, rel=0.1)
