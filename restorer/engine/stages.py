@@ -11,7 +11,6 @@ from dataclasses import dataclass, field
 from restorer.model.arrays import Shape
 
 from .graph import Field, Lazy, Map, Node, Sum
-from .layout import BLOCK, LINE, rounded_up
 from .ordering import inputs_first
 from .schedule import Pass, reads
 
@@ -27,9 +26,6 @@ class Stage:
     # The fields that come from outside, each with its shift, and those that go outside.
     reads: list[tuple[Field, int]] = field(default_factory=list)
     writes: list[Field] = field(default_factory=list)
-    # How far before and after a band it must be computed.
-    lag: int = 0
-    lead: int = 0
 
 
 def is_filter(node: Node) -> bool:
@@ -58,26 +54,9 @@ def staged(fused: Pass, vectorises: Callable[[Map], bool]) -> list[Stage]:
         outside = (r for node in stage.nodes for r in reads(node) if maker.get(r[0].node) != stage)
         stage.reads = list(dict.fromkeys(outside))
     wanted = {one for stage in stages for one, _ in stage.reads} | fused.homes.keys()
-    stages = _in_order(stages, maker)
-    for stage in reversed(stages):
-        stage.writes = [f for node in stage.nodes for f in Lazy.of(node).fields if f in wanted]
-        for one, shift in stage.reads:
-            if earlier := maker.get(one.node):
-                earlier.lag = max(earlier.lag, rounded_up(stage.lag - shift, BLOCK))
-                earlier.lead = max(earlier.lead, rounded_up(stage.lead + shift, BLOCK))
-    return stages
-
-
-def histories(stages: list[Stage], fused: Pass) -> dict[Field, int]:
-    """How far behind its stage's lead each field that has no home is still read."""
-    leads = {one: s.lead for s in stages for one in s.writes if one not in fused.homes}
-    history = dict.fromkeys(leads, 0)
     for stage in stages:
-        for one, shift in stage.reads:
-            if one in history:
-                behind = rounded_up(leads[one] - stage.lead - shift, LINE)
-                history[one] = max(history[one], behind)
-    return history
+        stage.writes = [f for node in stage.nodes for f in Lazy.of(node).fields if f in wanted]
+    return _in_order(stages, maker)
 
 
 def _with_filters_apart(node: Node) -> list[Node]:

@@ -62,7 +62,9 @@ def test_long_filters_of_several_channels_stop_at_the_edge(shape):
 
 
 @pytest.mark.parametrize("periodic", [False, True])
-@pytest.mark.parametrize("shape", [(40_000,), (900, 45), (700, 131), (330, 9, 21)])
+@pytest.mark.parametrize(
+    "shape", [(40_000,), (900, 45), (700, 131), (330, 9, 21), (7, 301, 90), (9, 1500, 13)]
+)
 def test_steps_taken_in_one_sweep_equal_steps_taken_singly(shape, periodic):
     random = np.random.default_rng(0)
     kernel = random.random((*[3] * (len(shape) - 1), 5))
@@ -80,7 +82,9 @@ def test_steps_taken_in_one_sweep_equal_steps_taken_singly(shape, periodic):
         program = Program(updates, threads)
         for steps in slices:
             program.run(0, steps)
-        assert cut(*planned(updates), threads, alone=True).depth > 1
+        cuts = cut(*planned(updates), threads, alone=True)
+        assert bool(cuts.bands.period) == (shape[0] < 10)
+        assert cuts.depth > 1 or (periodic and cuts.bands.period)
         return np.array([x.values, total.values])
 
     x, total = start, 0
