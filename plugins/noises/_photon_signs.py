@@ -17,6 +17,7 @@ _GROWTH, _GROWTH_IF_CLIPPED = 2.0, 5.5
 _PILE = 0.01
 # By what factor a variance may lie off the line, or coarser waves be stronger than the finest.
 _SLACK = 1.4
+_STANDARD_ERRORS = 4.0
 
 
 def shows_photons(data: restorer.Array) -> bool:
@@ -51,8 +52,11 @@ def _follows(blocks: Blocks, fit: restorer.Array, light: restorer.Array) -> bool
         return False
     shares = blocks.variance / fit
     high, middle = (np.median(blocks.variance[part]) for part in parts)
+    # Among the few lit blocks of a short signal, even noise is often this much larger by chance.
+    chance = np.exp(_STANDARD_ERRORS * np.sqrt(2 / (blocks.waves * top.sum())))
     return bool(
-        all(1 / _SLACK < np.median(shares[part]) < _SLACK for part in parts)
+        high > chance * np.median(blocks.variance[~lit])
+        and all(1 / _SLACK < np.median(shares[part]) < _SLACK for part in parts)
         and high > 1.3 * middle
         and np.median(blocks.detail[lit] / blocks.variance[lit]) < 1.2 * _SLACK
         and by_chance(shares[lit], blocks.waves, 1.1 * _SLACK)

@@ -208,3 +208,10 @@ def test_a_dim_ground_keeps_its_light_beside_a_bright_object():
     estimate = restorer.restore(data, **options, threads=1).estimate
     for part in np.s_[:, :96], np.s_[:, 128:]:
         assert estimate[part].sum() == pytest.approx(data[part].sum(), rel=0.03)
+
+
+def test_a_short_signal_with_a_few_peaks_is_not_taken_for_photons_by_chance():
+    poisson, random = plugin_from("noise", "poisson"), np.random.default_rng(0)
+    peaks = (115, 200, 1.4), (165, 200, 1.4), (512, 200, 1.4), (670, 100, 5)
+    clean = 5 + sum(h * np.exp(-(((np.arange(1001) - x) / w) ** 2)) for x, h, w in peaks)
+    assert sum(poisson.evident(random.normal(clean, 5)[None]) for _ in range(600)) <= 1
