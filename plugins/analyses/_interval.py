@@ -141,8 +141,10 @@ def _split(bank: _Bank, halves: list[_Halves], runs: int, length: int) -> Split:
         firsts[h::count][: len(half.starts)] = half.starts * runs + h % runs
     outputs = np.flatnonzero(firsts >= 0)
     firsts = firsts[outputs]
+    # With one shift the filters move by two samples, which is by one among the odd or the even.
+    decimated = count == runs
     breaks = np.flatnonzero(
-        (np.diff(outputs, prepend=-2) != 1) | (np.diff(firsts, prepend=-2) != 1)
+        (np.diff(outputs, prepend=-2) != 1) | (np.diff(firsts, prepend=-2) != 1 + decimated)
     )
     lengths = np.diff(breaks, append=len(outputs))[:, None]
     rows, columns = outputs[breaks, None], firsts[breaks, None] + runs * taps
@@ -162,11 +164,30 @@ def _split(bank: _Bank, halves: list[_Halves], runs: int, length: int) -> Split:
     def matrix(height: int, stretches: restorer.Array) -> restorer.Diagonals:
         rows, columns, lengths = stretches[:3].astype(int)
         weights = stretches[3] * math.sqrt(runs / count)
-        return restorer.Diagonals((height, length), rows, columns, lengths, weights)
+        if decimated:
+            columns = columns // 2 + columns % 2 * ((length + 1) // 2)
+        kind = _EvenThenOdd if decimated else restorer.Diagonals
+        return kind((height, length), rows, columns, lengths, weights)
 
     above, below = np.hstack(low), np.hstack(high)
     whole = np.hstack([above, below + np.array([[kept], [0], [0], [0]])])
     return Split(matrix(kept, above), matrix(details, below), matrix(kept + details, whole))
+
+
+class _EvenThenOdd(restorer.Diagonals):
+    """Its columns stand for the even samples, and then for the odd ones."""
+
+    def along(
+        self, axis: int, x: restorer.Array, out: restorer.Array | None = None
+    ) -> restorer.Array:
+        before = (slice(None),) * axis
+        return super().along(axis, np.concatenate([x[*before, ::2], x[*before, 1::2]], axis), out)
+
+    def back_along(self, axis: int, y: restorer.Array) -> restorer.Array:
+        before, apart = (slice(None),) * axis, super().back_along(axis, y)
+        x = np.empty_like(apart)
+        x[*before, ::2], x[*before, 1::2] = np.split(apart, [(self.shape[1] + 1) // 2], axis)
+        return x
 
 
 def _stretches(*parts: restorer.Array | int) -> restorer.Array:

@@ -181,9 +181,9 @@ class _Level:
         ):
             band = details[sites].reshape(shape)
             for along, matrix in reversed(products):
-                band = matrix.transposed.along(along, band)
+                band = matrix.back_along(along, band)
             if x is not None:
-                band += split.low.transposed.along(axis, x)
+                band += split.low.back_along(axis, x)
             x = band
         return x
 

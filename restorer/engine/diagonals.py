@@ -30,7 +30,7 @@ class Diagonals:
         self._plans: dict[int, tuple[tuple[Array, ...], tuple[int, ...]]] = {}
 
     @cached_property
-    def transposed(self) -> "Diagonals":
+    def _transposed(self) -> "Diagonals":
         rows, columns, lengths, weights = self._stretches
         return Diagonals((self.shape[1], self.shape[0]), columns, rows, lengths, weights)
 
@@ -49,6 +49,10 @@ class Diagonals:
         lines, plan = math.prod(shape[:axis]), self._plans[inner][1]
         compiled(_multiply)(out.ctypes.data, x.ctypes.data, *plan, lines, self.shape[1] * inner)
         return out
+
+    def back_along(self, axis: int, y: Array) -> Array:
+        """The same with the transpose."""
+        return self._transposed.along(axis, y)
 
     def _plan(self, inner: int) -> tuple[Array, ...]:
         """Runs of rows that the same stretches cross, each with its terms, counted in floats."""

@@ -86,7 +86,7 @@ class CalledMap:
 
     def forward(self, x: Lazy) -> Lazy:
         def forward(values: Array) -> Array:
-            return self.laid_out(self._linear.forward(values))
+            return self._as_reals(self._linear.forward(values))
 
         return call(forward, x, space=self.space, count=self._count)
 
@@ -98,8 +98,12 @@ class CalledMap:
 
     def laid_out(self, values: Array) -> Array:
         if self._dtype is np.complex64:
-            pairs = np.where(np.isnan(values), complex(np.nan, np.nan), values)
-            values = np.ascontiguousarray(pairs, np.complex64).view(np.float32)
+            values = np.where(np.isnan(values), complex(np.nan, np.nan), values)
+        return self._as_reals(values)
+
+    def _as_reals(self, values: Array) -> Array:
+        if self._dtype is np.complex64:
+            values = np.ascontiguousarray(values, np.complex64).view(np.float32)
         return values.reshape(self._count, *self.space.shape)
 
     def gathered(self, values: Array) -> Array:

@@ -18,10 +18,10 @@ def test_products_are_those_of_the_dense_matrix(before, after):
     for row, column, length, weight in zip(*parts, strict=True):
         dense[row + np.arange(length), column + np.arange(length)] += weight
     matrix, axis = restorer.Diagonals(shape, *parts), len(before)
-    for ours, plain in (matrix, dense), (matrix.transposed, dense.T):
+    for ours, plain in (matrix.along, dense), (matrix.back_along, dense.T):
         x = random.normal(size=(*before, plain.shape[1], *after))
         expected = np.moveaxis(np.tensordot(plain, x, (1, axis)), 0, axis)
-        np.testing.assert_allclose(ours.along(axis, x), expected, atol=1e-5)
+        np.testing.assert_allclose(ours(axis, x), expected, atol=1e-5)
 
 
 def test_nothing_outside_the_arrays_is_touched():
