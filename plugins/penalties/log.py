@@ -11,6 +11,11 @@ from typing import Annotated
 import restorer
 
 
+def _power(base: float, exponent: float) -> float:
+    """The usual exponent is one, for which `pow` would take most of the time."""
+    return base if exponent == 1 else math.pow(base, exponent)
+
+
 @dataclass(frozen=True)
 class Log(restorer.Penalty):
     """Sparser than l1: the larger a feature is, the less it is shrunk."""
@@ -32,9 +37,7 @@ class Log(restorer.Penalty):
         return [cls(), cls(b=0.5, c=7.0, alpha=0.3, a=0.4)]
 
     def value(self, r: float) -> float:
-        return math.pow(self.alpha * r, self.a) + self.c * math.log1p(
-            math.pow(r / self.tau, self.b)
-        )
+        return _power(self.alpha * r, self.a) + self.c * math.log1p(_power(r / self.tau, self.b))
 
 
 @restorer.hookimpl

@@ -17,9 +17,12 @@ from restorer.model.result import Phase
 
 from .mixing import Mixing, levelled, mixing, probes
 from .moments import STEPS_BETWEEN_FOLDS
+from .sweeps import MOST_STEPS_A_SWEEP
 from .walker import Walker
 
 _SECONDS_BETWEEN_PAUSES = 0.02
+# A large picture is fetched from memory once for several steps, which is worth longer waits.
+_LARGE, _PATIENCE = 2_000_000, 10
 # Automatic runs give up after about this many voxel-steps, within the limits below.
 _BUDGET = 6e9
 _FEWEST_ALLOWED, _MOST_ALLOWED = 3000, 200_000
@@ -87,6 +90,8 @@ class Course(ABC):
             began = time.perf_counter()
             walker.advance(steps)
             affordable = steps * _SECONDS_BETWEEN_PAUSES / (time.perf_counter() - began + 1e-6)
+            if walker.cost > _LARGE:
+                affordable = max(affordable, min(_PATIENCE * affordable, MOST_STEPS_A_SWEEP))
             pace = int(np.clip(affordable, 1, 64 * pace))
             if walker.step == goal:
                 walker.check()

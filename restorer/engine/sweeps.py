@@ -26,7 +26,7 @@ _PLANES_ABREAST = 4
 # A pass over more than this waits on main memory, and gains from fetching ahead.
 _FLOATS_IN_CACHE = 6_000_000
 # A band is at least twice as long as the two seams that a sweep leaves.
-_MOST_STEPS_A_SWEEP, _SKEWS_A_STEP = 8, 4
+MOST_STEPS_A_SWEEP, _SKEWS_A_STEP = 8, 4
 
 
 class Halo(NamedTuple):
@@ -93,7 +93,7 @@ def cut(fused: Pass, stages: list[Stage], threads: int, alone: bool) -> Cuts:
     # The ends of a band are rounded to blocks.
     skew = rounded_up(reach, BLOCK) + BLOCK
     room = (bands.edges[1] - bands.edges[0]) // (_SKEWS_A_STEP * skew)
-    depth = min(max(room, 1), _MOST_STEPS_A_SWEEP) if alone else 1
+    depth = min(max(room, 1), MOST_STEPS_A_SWEEP) if alone else 1
     abreast = _PLANES_ABREAST if bands.period and depth == 1 else 1
     span = _span(stages)
     outgrows_cache = space.length * len(fused.homes) > _FLOATS_IN_CACHE
