@@ -85,13 +85,18 @@ def separable(name):
         yield Row(f"{name}, `{sampler}`", times.max(), "`l1`", times[0], note, most=2)
 
 
-def volume(name):
-    chosen = {"noise": "gaussian:sigma=5", "analysis": "gradient", "penalty": "l1"}
-    deep, flat = (
-        sweep_steps.step_seconds(sweep_steps.walker_for(chosen, shape, False, thread_count(None)))
-        for shape in ((64, 128, 128), (1024, 1024))
-    )
-    yield Row(name, deep, "1024²", flat, most=2)
+def volume(shape, side, name):
+    """For as many unknowns: under a blur, a stack has the larger margin."""
+    usual = {"noise": "gaussian:sigma=5", "analysis": "gradient", "penalty": "l1"}
+
+    def seconds(operator, shape):
+        chosen = usual | {"operator": operator}
+        walker = sweep_steps.walker_for(chosen, shape, False, thread_count(None))
+        return best_time(partial(walker.advance, 16), 3) / 16 * side**2 / walker.x.size
+
+    for label, operator in (("denoising", "identity"), ("blur", "gaussian-blur:sigma=1.6")):
+        deep, flat = seconds(operator, shape), seconds(operator, (side, side))
+        yield Row(f"{name}, {label}", deep, f"{side}²", flat, "for as many unknowns", most=2)
 
 
 ROWS = {
@@ -99,7 +104,8 @@ ROWS = {
     "TV denoising, 256²": denoising,
     "mixing of `kinetic`": mixing,
     "slowest separable penalty": separable,
-    "TV step, 64×128×128": volume,
+    "TV step, 64×128×128": partial(volume, (64, 128, 128), 1024),
+    "TV step, 64×256×256": partial(volume, (64, 256, 256), 2048),
 }
 
 

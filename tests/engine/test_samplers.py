@@ -216,3 +216,18 @@ def test_the_minimiser_is_near_within_a_few_hundred_steps_at_a_heavy_weight():
     options = {"noise": "gaussian:sigma=1", "penalty": "l1", "sampler": "proximal-descent"}
     result = restorer.restore(data, weight=weight, steps=200, **options)
     assert result.report["energy"] == pytest.approx(least, rel=0.015)
+
+
+@pytest.mark.parametrize("bounds", [None, (0.2, 0.7)])
+def test_denoising_by_total_variation_is_all_but_exact_within_two_hundred_steps(bounds):
+    random = np.random.default_rng(0)
+    data = ndimage.gaussian_filter(random.normal(0.5, 3, (40, 44)), 3)
+    data += random.normal(0, 0.1, data.shape)
+    options = {"noise": "gaussian:sigma=1", "penalty": "l1", "sampler": "proximal-descent"}
+    ours = restorer.restore(data, weight=0.05, steps=200, bounds=bounds, **options).estimate
+    peer = denoise_tv_chambolle(data, 0.05, eps=0, max_num_iter=5000).clip(*bounds or (-9, 9))
+    ours_at, peer_at = (
+        np.sum((x - data) ** 2) / 2 + 0.05 * total_variation(x) for x in (ours, peer)
+    )
+    assert ours_at < peer_at * (1 + 1e-6)
+    assert bounds is None or (ours.min(), ours.max()) == pytest.approx(bounds)
