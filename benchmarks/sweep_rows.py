@@ -47,8 +47,9 @@ def _ratio(gap):
 
 
 def duration(seconds):
+    seconds = float(f"{seconds:.2g}")
     unit, size = next(pair for pair in (("s", 1), ("ms", 1e-3), ("µs", 0)) if seconds >= pair[1])
-    return f"{float(f'{seconds / (size or 1e-6):.2g}'):g} {unit}"
+    return f"{seconds / (size or 1e-6):g} {unit}"
 
 
 def _megabytes(count):

@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -75,6 +76,7 @@ def joined(cells: Sequence[str], separator: str) -> str:
     return separator.join(map(quoted, cells))
 
 
+@lru_cache(maxsize=4096)
 def kind(cell: str) -> str:
     cell = cell.strip()
     if _PATTERNS["."].fullmatch(cell) or _PATTERNS[","].fullmatch(cell):

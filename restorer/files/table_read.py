@@ -196,7 +196,11 @@ def _numeric_columns(block: Block, separator: str) -> tuple[Columns, dict[int, s
     """The values and the decimal mark of each column of numbers. Columns of text are left."""
     lines = [n + 1 for n in block.lines]
     columns = {}
-    for i in range(max(map(len, block.cells))):
+    patterns = set(block.kinds)
+    for i in range(max(map(len, patterns))):
+        if all(row[i : i + 1] == NUMBER for row in patterns):
+            columns[i] = [row[i].strip() for row in block.cells]
+            continue
         column = [row[i] if i < len(row) else "" for row in block.cells]
         kinds = [row[i] if i < len(row) else EMPTY for row in block.kinds]
         strays = [n for n, what in enumerate(kinds) if what in (TEXT, TIME)]
