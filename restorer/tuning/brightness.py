@@ -52,17 +52,17 @@ def is_adaptive(problem: Problem, recipe: Recipe) -> bool:
 def counts_photons(problem: Problem) -> bool:
     """Whether the data are a picture whose noise grows with its light."""
     noise = problem.noise
-    return _is_picture(problem) and math.isfinite(noise.least) and _gain(noise) > 0
+    return is_picture(problem) and math.isfinite(noise.least) and _gain(noise) > 0
 
 
-def _is_picture(problem: Problem) -> bool:
+def is_picture(problem: Problem) -> bool:
     linear = problem.measurement.linear
     return linear.reach is not None and linear.nonnegative
 
 
 def with_light(problem: Problem, recipe: Recipe, threads: int) -> Pausing[Problem]:
     """With the recipe's sky and adaptation, where they apply."""
-    if recipe.sky and _is_picture(problem):
+    if recipe.sky and is_picture(problem):
         problem = dataclasses.replace(problem, floor=_sky(problem, recipe.sky))
     if not is_adaptive(problem, recipe):
         return problem

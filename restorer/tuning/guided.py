@@ -16,7 +16,7 @@ from restorer.model.recipe import Recipe
 from restorer.recipes import recipe_from
 
 from .binding import problem_of
-from .brightness import counts_photons, with_light
+from .brightness import with_light
 from .defaults import minimiser, with_defaults
 from .easing import eased
 from .excerpt import excerpt
@@ -61,7 +61,7 @@ def guided(
     if (holes := wide_holes(measurement)) is not None:
         problem = replace(problem, start=start_across(holes, problem))
         error = _ERROR_IN_HOLES * _contrast(problem.guess()) * float(holes.mean()) ** 0.5
-    scales = LocalScales(problem, analysis) if counts_photons(problem) else None
+    scales = LocalScales(problem, analysis) if LocalScales.suit(problem) else None
     if scales is not None:
         analysis, problem = scales.analysis, scales.first(problem)
     estimate = seen = yield from _first_estimate(Target(problem, threads=threads))

@@ -1,4 +1,4 @@
-"""A guided prior under photon noise, whose scale follows the light from place to place.
+"""A guided prior under noise that varies with the level, as photons' does.
 
 The prior knows only noise of one size. So its responses are divided by the size of the errors at
 their place, and its guide sees the picture on a scale where those are alike (as in Anscombe, "The
@@ -13,6 +13,7 @@ from restorer.model.arrays import Array
 from restorer.model.guidance import GuidedAnalysis
 from restorer.model.problem import Brightness, Problem
 
+from .brightness import is_picture
 from .noise import smoothed
 
 # Gains can only be lowered, so the prior is bound at the least scale: the usual one over this.
@@ -31,6 +32,10 @@ class LocalScales:
         self._lost = usual**2 * (1 - noise_share**2)
         self.analysis = analysis.replace(scale=self._least)
 
+    @staticmethod
+    def suit(problem: Problem) -> bool:
+        return is_picture(problem) and np.ndim(problem.noise.variance(np.zeros(1))) > 0
+
     def first(self, problem: Problem) -> Problem:
         """The problem for the first estimate, whose scales come from the data."""
         problem = replace(problem, transform=self.analysis.bind(problem.measurement.unknown))
@@ -41,7 +46,9 @@ class LocalScales:
 
         light = smoothed(estimate, _SMOOTHING)
         # Steps are set from this, and must be short enough for the dark side of an edge.
-        predicted = minimum_filter(problem.measurement.linear.forward(light), (1, 7, 7))
+        predicted = problem.measurement.data
+        if self._noise.predictor(predicted) is predicted:
+            predicted = minimum_filter(problem.measurement.linear.forward(light), (1, 7, 7))
         variance = self._variance(light).astype(np.float32)
         return replace(problem, brightness=Brightness(variance, 1.0, predicted))
 

@@ -5,7 +5,7 @@ import numpy as np
 from restorer.model.problem import Problem
 from restorer.model.recipe import Recipe
 
-from .brightness import heat_for_light
+from .brightness import counts_photons, heat_for_light
 
 # The posterior mean (1) is a worse estimate than the minimiser (0). This is as good or better.
 COLD = 0.05
@@ -34,7 +34,7 @@ def with_temperature(recipe: Recipe, problem: Problem) -> Recipe:
         recipe = recipe.replace(sampler=sampler.replace(smoothing=_COLD_SMOOTHING))
     pixels, regions = _CALIBRATIONS[degradation(problem)]
     pixels *= problem.transform.calibration
-    heat = COLD if problem.brightness is None else heat_for_light(problem)
+    heat = heat_for_light(problem) if problem.brightness and counts_photons(problem) else COLD
     return recipe.over(Recipe(temperature=heat, calibration=pixels, region_calibration=regions))
 
 
