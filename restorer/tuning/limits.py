@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 
-from restorer.engine.graph import stored
 from restorer.engine.program import computed
 from restorer.engine.target import Target
 from restorer.engine.walker import Walker
@@ -16,8 +15,8 @@ _FEW_MISSING = 0.05
 # In standard deviations of the noise.
 _OUTLIER = 20.0
 _SAFETY = 1.2
-# Of the median voxel of a first estimate. Above this, error bars were measured to be too small.
-_DEAREST_COST = 0.25
+# What the voxel at this quantile may cost. Above it, error bars were measured to be too small.
+_BUSY, _DEAREST_COST = 0.8, 0.4
 
 
 def _sees_only_detail(problem: Problem) -> bool:
@@ -59,16 +58,18 @@ def least_weight(target: Target, minimiser: Sampler, level: float) -> float:
     return _SAFETY * problem.weight * ignored / kept if kept > 0 else 0.0
 
 
-def greatest_weight(target: Target) -> float:
-    """For data that are no picture: the weight past which the prior would deny the usual detail.
+def has_greatest_weight(problem: Problem) -> bool:
+    separable = problem.penalties[0].separable
+    return not problem.measurement.local and separable and _sees_only_detail(problem)
+
+
+def greatest_weight(fit: Walker) -> float:
+    """For data that are no picture: the weight past which the prior would deny the fit's detail.
 
     Hidden data are predicted about as well by a weight many times too large, but in the directions
-    that the data do not see, the error bars shrink in proportion. What is truly sparse costs
-    nothing in the median, and so has no limit.
+    that the data do not see, the error bars shrink in proportion. What is mostly flat has no limit.
     """
-    problem, space = target.problem, target.workspace
-    if problem.measurement.local or not problem.penalties[0].separable:
-        return math.inf
-    costs = computed(target.prior.costs(stored(space.space, space.guess)), target.threads)
-    usual = float(np.median(costs))
-    return _DEAREST_COST * problem.weight / usual if usual > 0 else math.inf
+    target = fit.target
+    costs = computed(target.prior.costs(fit.state["x"]), target.threads)
+    busy = float(np.quantile(costs, _BUSY))
+    return _DEAREST_COST * target.problem.weight / busy if busy > 0 else math.inf

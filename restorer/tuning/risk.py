@@ -48,6 +48,11 @@ class Risk(ABC):
         ]
         self._walkers: list[Walker] = []
 
+    @property
+    def fit(self) -> Walker:
+        """The first variant's minimiser, in the last trial."""
+        return self._walkers[0]
+
     @abstractmethod
     def score(self, predictions: list[Array]) -> float:
         """From what each variant's minimiser predicts, in the data's units."""

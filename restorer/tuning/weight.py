@@ -15,7 +15,7 @@ from .brightness import has_weight_rule, ruled_weight, with_light
 from .defaults import minimiser
 from .easing import eased
 from .excerpt import excerpt
-from .limits import greatest_weight, least_level, least_weight
+from .limits import greatest_weight, has_greatest_weight, least_level, least_weight
 from .noise import rescaled, typical_deviation, unknown_level
 from .risk import HeldOutRisk, Risk, SteinRisk
 from .search import (
@@ -98,14 +98,17 @@ def searched(
         problem = yield from best_weight(risk, problem, 1.4, lowest)
 
     weight = max(problem.weight, least_weight(target.with_prior(problem), descent, level))
-    if level_from_fit and isinstance(risk, HeldOutRisk):
+    limited = recipe.weight is None and has_greatest_weight(problem)
+    if level_from_fit or limited:
         yield from risk.of(problem)
+    if level_from_fit and isinstance(risk, HeldOutRisk):
         fitted = rescaled(noise, max(risk.level / typical_deviation(noise, measurement), 1e-3))
         weight *= float(
             np.max(fitted.curvature(sample.data)) / np.max(noise.curvature(sample.data))
         )
         recipe = recipe.replace(noise=fitted)
-    weight = min(weight, greatest_weight(target.with_prior(problem)))
+    if limited:
+        weight = min(weight, greatest_weight(risk.fit))
     return recipe.replace(
         penalty=problem.penalty, weight=weight if recipe.weight is None else recipe.weight
     )
