@@ -19,7 +19,7 @@ from .native import call, integers, move_floats, prefetch, record, record_reader
 # (slot, offset) pair for each of its operands, of which the last `outputs` are written.
 STAGE = record("function settings links operands outputs lag lead behind ahead")
 # A window holds `capacity` floats of a slot, and keeps the newest `history` when it slides. Each
-# lane has its own, `spacing` after that of the last.
+# step of a sweep has its own, `spacing` after that of the last.
 WINDOW = record("slot start spacing capacity history lead ahead")
 # A ring holds a strip of each of `count` planes. The slot is the one `ahead` of the cursor's.
 RING = record("slot start spacing room count ahead lag")
@@ -32,7 +32,7 @@ DESK = record("scratch bases operands")
 PLAN = record(
     "stages stage_count windows window_count rings ring_count bands band_count desks workers "
     "homes home_count slot_count length span run_up depth skew leads prefetched "
-    "period first_plane last_plane plane_run_up plane_skew abreast "
+    "period first_plane last_plane plane_run_up plane_skew "
     "wrapped wrapped_count slab slabs ghost ny nx gy gx pitch yield_function sleep_function "
     "first_step steps parity _a _b _c _d _e _f _g _h finished current failed"
 )
@@ -60,15 +60,11 @@ def _placed(plan: Any, plane: int, position: int) -> Any:
 
 @_compiled
 def _run_span(
-    plan: Any, desk: Any, start: int, stop: int, plane: int, cursor: int, step: int, lane: int
+    plan: Any, desk: Any, start: int, stop: int, plane: int, cursor: int, step: int, level: int
 ) -> None:
-    """The stages' work at the cursor, towards the values from `start` to `stop`.
-
-    Lanes move together, each with its own windows. They are either steps or planes.
-    """
+    """The work at the cursor towards `start` to `stop`. `level` counts the sweep's steps."""
     homes, span, operands = _homes(plan, step), plan.span, integers(desk.operands)
-    bases = integers(desk.bases + 8 * lane * plan.slot_count)
-    level = lane if plan.depth > 1 else 0
+    bases = integers(desk.bases + 8 * level * plan.slot_count)
     fresh = cursor <= start - plan.run_up
     for slot in range(plan.home_count if fresh else 0):
         bases[slot] = homes[slot]
@@ -79,7 +75,7 @@ def _run_span(
         bases[ring.slot] = desk.scratch + 4 * (memory - first)
     for index in range(plan.window_count):
         window = _window(plan.windows + index * _WINDOW_SIZE)
-        memory = desk.scratch + 4 * (window.start + lane * window.spacing)
+        memory = desk.scratch + 4 * (window.start + level * window.spacing)
         newest = _placed(plan, plane + window.ahead, cursor + window.lead)
         held = (bases[window.slot] + 4 * newest - memory) >> 2
         if fresh or held + span > window.capacity:
@@ -156,15 +152,13 @@ def _sweep_stretch(plan: Any, desk: Any, start: int, stop: int, step: int, steps
 @_compiled
 def _sweep_strip(plan: Any, desk: Any, start: int, stop: int, step: int, steps: int) -> None:
     first = plan.first_plane - plan.plane_run_up
-    for front in range(first, plan.last_plane + (steps - 1) * plan.plane_skew, plan.abreast):
+    for front in range(first, plan.last_plane + (steps - 1) * plan.plane_skew):
         for level in range(steps):
             low, high = start + level * plan.skew, stop - level * plan.skew
             plane = front - level * plan.plane_skew
-            for cursor in range(low - plan.run_up, high, plan.span):
-                for lane in range(plan.abreast):
-                    if first <= plane + lane < plan.last_plane and not plan.failed:
-                        at = plane + lane
-                        _run_span(plan, desk, low, high, at, cursor, step + level, level + lane)
+            if first <= plane < plan.last_plane and not plan.failed:
+                for cursor in range(low - plan.run_up, high, plan.span):
+                    _run_span(plan, desk, low, high, plane, cursor, step + level, level)
 
 
 @_compiled

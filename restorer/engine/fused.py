@@ -44,7 +44,7 @@ class FusedPass:
         self._bands["previous"] = [bands.edges[-1], *bands.edges[1:-1]]
         # Each thread has its own memory, whichever band it takes.
         self._workers = min(threads, len(self._bands))
-        bases, operands = cuts.lanes * scratch.slot_count, max(table["operands"])
+        bases, operands = cuts.depth * scratch.slot_count, max(table["operands"])
         desks = [
             (
                 self._address(aligned_zeros(scratch.size)),
@@ -81,7 +81,6 @@ class FusedPass:
             last_plane=bands.planes.stop,
             plane_run_up=max(halo.behind + halo.ahead for halo in bands.halos.values()),
             plane_skew=cuts.plane_skew,
-            abreast=cuts.abreast,
             depth=cuts.depth,
             skew=cuts.skew,
             leads=self._address(np.array(_leads(bands, fused), np.int64)),

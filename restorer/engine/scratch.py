@@ -66,7 +66,7 @@ class Scratch:
         span = self._cuts.span
         capacity = history + max(span, rounded_up(history, span))
         if history:
-            start, spacing = self._claim((capacity + _GAP) * self._cuts.lanes), capacity + _GAP
+            start, spacing = self._claim((capacity + _GAP) * self._cuts.depth), capacity + _GAP
         else:
             start, spacing = self._free.pop() if self._free else self._claim(capacity + _GAP), 0
         slot = self._new_slot(one)
@@ -76,7 +76,7 @@ class Scratch:
     def _ring(self, one: Field, halo: Halo, planes: set[int]) -> None:
         widest = max(high - low for low, high in pairwise(self._cuts.bands.edges))
         room = rounded_up(widest, BLOCK) + halo.lag + halo.lead + BLOCK + _GAP
-        count = halo.ahead - min(planes) + self._cuts.abreast
+        count = halo.ahead - min(planes) + 1
         ring = self._claim(count * room * self._cuts.depth), count * room, room, count
         for plane in sorted({halo.ahead, *planes}):
             self.rings.append((self._new_slot(one, plane), *ring, plane, halo.lag))

@@ -16,13 +16,13 @@ from .sums import stride_of
 # Floats that pass through all stages together: small enough to stay in the first-level cache.
 _SPAN = 1024
 # A filter reads each row once for all the rows of a span, which is worth a longer one.
-_ROWS_A_SPAN, _FILTER_SPANS = 4, (4096, 16_384)
+_ROWS_A_SPAN, _LONGEST_SPAN = 7, 16_384
 # Below this, sharing the work costs more than it saves.
 _LEAST_WORK_A_BAND = 100_000
 _RUN_UPS_A_BAND, _MOST_BANDS_EACH = 4, 4
-# A strip is this many floats wide, or this many times the margin that it computes twice.
+# A strip is this many floats wide, or this many times the margin that it computes twice. It is made
+# narrower to give each thread one.
 _STRIP, _RUN_UPS_A_STRIP, _NARROWEST_STRIP = 24_576, 4, 4096
-_PLANES_ABREAST = 4
 # A pass over more than this waits on main memory, and gains from fetching ahead.
 _FLOATS_IN_CACHE = 6_000_000
 # A band is at least twice as long as the two seams that a sweep leaves.
@@ -63,14 +63,8 @@ class Cuts(NamedTuple):
     depth: int
     skew: int
     plane_skew: int
-    # The planes that move together where there is only one step, and so share what they read.
-    abreast: int
     # The lines of each stored array that each stage fetches ahead.
     prefetched: int
-
-    @property
-    def lanes(self) -> int:
-        return self.depth * self.abreast
 
 
 def cut(fused: Pass, stages: list[Stage], threads: int, alone: bool) -> Cuts:
@@ -94,11 +88,10 @@ def cut(fused: Pass, stages: list[Stage], threads: int, alone: bool) -> Cuts:
     skew = rounded_up(reach, BLOCK) + BLOCK
     room = (bands.edges[1] - bands.edges[0]) // (_SKEWS_A_STEP * skew)
     depth = min(max(room, 1), MOST_STEPS_A_SWEEP) if alone else 1
-    abreast = _PLANES_ABREAST if bands.period and depth == 1 else 1
     span = _span(stages)
     outgrows_cache = space.length * len(fused.homes) > _FLOATS_IN_CACHE
     prefetched = -(-span // LINE // (len(stages) * depth)) if outgrows_cache else 0
-    return Cuts(work, bands, span, depth, skew, plane_skew, abreast, prefetched)
+    return Cuts(work, bands, span, depth, skew, plane_skew, prefetched)
 
 
 def _stretches(
@@ -166,8 +159,5 @@ def _run_up(halos: dict[Stage, Halo]) -> int:
 def _span(stages: list[Stage]) -> int:
     nodes = [stage.nodes[0] for stage in stages]
     strides = [stride_of(node) for node in nodes if isinstance(node, Sum) and is_filter(node)]
-    shortest, longest = _FILTER_SPANS
-    rows = [stride for stride in strides if 1 < stride <= longest // 2]
-    if not rows:
-        return _SPAN
-    return rounded_up(min(max(_ROWS_A_SPAN * max(rows), shortest), longest), BLOCK)
+    row = max((stride for stride in strides if 2 * stride <= _LONGEST_SPAN), default=0)
+    return rounded_up(min(max(_ROWS_A_SPAN * row, _SPAN), _LONGEST_SPAN), BLOCK)
