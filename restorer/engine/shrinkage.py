@@ -106,7 +106,18 @@ class Shrinkage:
         if np.isnan(self._costs).any() or not np.isfinite(self._floor):
             raise InputError(f"{penalty.name}: value(r) must be a number for every r ≥ 0")
 
+    @property
+    def _node_norms(self) -> Array:
+        """In the data's units."""
+        return np.asarray(self._scale * np.sqrt(_NODES, dtype=np.float64))
+
     def cost(self, group: Lazy) -> Lazy:
+        if not self.homogeneous and not self._penalty.gives("prox"):
+            # Such a formula is seldom plain arithmetic, and would cost as much as twenty steps.
+            values = vectorised(_value, self._penalty)(self._node_norms)
+            costs = self._weight * (values - self._floor)
+            if np.all(np.abs(costs) < np.finfo(f32).max / 2):
+                return _tabulated(group, costs)
         numbers = self._scale, self._floor, self._weight
         return apply(_cost, self._penalty, squared_norm(group), *numbers)
 
@@ -119,7 +130,7 @@ class Shrinkage:
         elif self._penalty.gives("prox"):
             share = apply(_share_removed, self._penalty, squared_norm(group), self._scale, own_step)
         else:
-            r = self._scale * np.sqrt(_NODES, dtype=np.float64)
+            r = self._node_norms
             kept = numerical_prox(vectorised(_value, self._penalty), r, float(own_step))
             share = _tabulated(group, 1 - kept / r)
         return group * share

@@ -70,3 +70,16 @@ def test_the_pilots_first_step_is_richardson_and_lucys(monkeypatch):
     estimate, _ = completed(pilot.pilot(restorer.Target(made), gain=3))
     step = light * (BLUR.T @ (light / (BLUR @ light)))
     np.testing.assert_allclose(estimate[0] - 100, step, rtol=1e-3)
+
+
+@pytest.mark.parametrize("penalty", ["l1", "huber:delta=3", "log:tau=4,b=0.7", "student:tau=5"])
+def test_the_priors_cost_and_prox_are_the_penaltys_own(penalty):
+    x = np.geomspace(0.01, 100, N) * (-1) ** np.arange(N)
+    target = restorer.Target(problem(x, analysis="identity", penalty=penalty, weight=0.7))
+    scale, own = target.workspace.scale, target.problem.penalty
+    inside = stored(target.workspace.space, x[None] / scale)
+    costs = [0.7 * own.value(abs(value)) for value in x]
+    np.testing.assert_allclose(computed(target.prior.costs(inside))[0], costs, rtol=1e-4)
+    kept = [np.sign(value) * own.prox(abs(value), 0.7 * 2) for value in x]
+    ours = computed(target.prior.prox(inside, 2 / scale**2))[0] * scale
+    np.testing.assert_allclose(ours, kept, atol=1e-3)
