@@ -9,11 +9,11 @@ import numpy as np
 
 import restorer
 
-from ._photon_transfer import Blocks, blocks_of, by_chance, calm, line, plain_counts, whole_numbers
+from ._photon_transfer import Blocks, blocks_of, by_chance, calm, line, one_photon
 
 _MOST_BLOCKS, _FEWEST_BLOCKS = 4000, 24
 # The variance in the light over that in the dark. Clipping alone makes it 3 or 4.
-_GROWTH, _GROWTH_IF_CLIPPED = 2.0, 5.5
+_GROWTH_OF_COUNTS, _GROWTH, _GROWTH_IF_CLIPPED = 1.4, 2.0, 5.5
 _PILE = 0.01
 # By what factor a variance may lie off the line, or coarser waves be stronger than the finest.
 _SLACK = 1.4
@@ -24,8 +24,8 @@ def shows_photons(data: restorer.Array) -> bool:
     unit = float(np.nanmax(np.abs(data))) or 1.0
     blocks = blocks_of(data, unit, _MOST_BLOCKS)
     blocks = calm(blocks) if len(blocks.mean) else blocks
-    counts = plain_counts(blocks, unit) and whole_numbers(data)
-    if counts and unit * np.median(blocks.mean) < 1:
+    photon = one_photon(blocks)
+    if photon and np.median(blocks.mean) < photon:
         return True
     if np.count_nonzero(blocks.variance > 1e-20) < _FEWEST_BLOCKS:
         return False
@@ -34,12 +34,10 @@ def shows_photons(data: restorer.Array) -> bool:
     most = slope * bright + intercept
     fit = np.maximum(slope * blocks.mean + intercept, 1e-3 * most)
     growth = most / np.quantile(fit, 0.1)
-    if not (bright > dark and growth >= _GROWTH):
-        return False
-    if counts:
-        return True
+    if photon:
+        return bool(growth >= _GROWTH_OF_COUNTS)
     clipped = np.mean(blocks.values == blocks.values.min()) > _PILE
-    if clipped and growth < _GROWTH_IF_CLIPPED:
+    if growth < (_GROWTH_IF_CLIPPED if clipped else _GROWTH) or not bright > dark:
         return False
     return _follows(blocks, fit, (blocks.mean - dark) / (bright - dark))
 

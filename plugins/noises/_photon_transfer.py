@@ -36,12 +36,13 @@ def camera_figures(
     unit = float(np.nanmax(np.abs(data))) or 1.0
     every = blocks_of(data, unit)
     blocks = calm(every)
-    counted = whole_numbers(data)
+    counted = bool(np.nanmin(data) >= 0 and not (data > np.floor(data)).any())
     if len(blocks.mean) < 2 or not blocks.variance.any():
         darkest = min(float(np.nanmin(data)), 0.0)
         return gain or (1.0 if counted else 1e-4 * unit), offset or darkest, read or 0.0
-    if gain in (None, 1) and not (offset or read) and counted and plain_counts(blocks, unit):
-        return 1.0, 0.0, 0.0
+    if not (offset or read) and (photon := one_photon(blocks)):
+        # A whole number, but for rounding, is that number.
+        return gain or float(f"{unit * photon:.6g}"), 0.0, 0.0
     known = [None if value is None else value / unit for value in (gain, offset, read)]
     found = [float(unit * value) for value in _figures(blocks, every.mean, *known)]
     # Only read noise takes a value below the offset. A line that says otherwise was bent by detail.
@@ -62,26 +63,36 @@ def camera_figures(
     )
 
 
-def whole_numbers(data: restorer.Array) -> bool:
-    return bool(np.nanmin(data) >= 0 and not (data > np.floor(data)).any())
-
-
-def plain_counts(blocks: Blocks, unit: float) -> bool:
-    """Whether the variance of whole numbers is their mean. The dimmer blocks must show it, as the
-    others may hold detail, and no block may be much calmer."""
+def one_photon(blocks: Blocks) -> float | None:
+    """What a photon adds, if the values are bare counts times that: multiples of one step, whose
+    variance is the step times their mean. The dimmer blocks must show it, as the others may hold
+    detail, and no block may be much calmer."""
     lit = blocks.variance > 1e-20
-    means = unit * blocks.mean[lit]
-    if len(means) < 8 or not (means > 0).all():
-        return False
-    shares = unit**2 * blocks.variance[lit] / means
+    if lit.sum() < 8 or not (step := _step(blocks.values)):
+        return None
+    means = blocks.mean[lit] / step
+    shares = blocks.variance[lit] / step**2 / means
     ample = shares[means > 3]
     if len(ample) and np.quantile(ample, 0.1) < 0.45:
-        return False
+        return None
     dim = means <= np.quantile(means, 0.6)
     if np.median(means[dim]) < 1:
         # Lone photons, too few to a block for a close test.
-        return bool(0.45 < np.median(shares[dim]) < 1.6)
-    return bool(0.85 < shares[dim].mean() < 1.12 and by_chance(shares[dim], blocks.waves, 1.3))
+        return step if 0.45 < np.median(shares[dim]) < 1.6 else None
+    fits = 0.85 < np.median(shares[dim]) < 1.15 and by_chance(shares[dim], blocks.waves, 1.3)
+    return step if fits else None
+
+
+def _step(values: restorer.Array) -> float | None:
+    """The step of which all values are whole multiples, from zero up."""
+    levels = np.unique(values.ravel()[:: values.size // 20_000 | 1])
+    if len(levels) < 2 or levels[0] < 0 or values.min() < 0:
+        return None
+    if (rough := np.diff(levels).min()) < 1e-7 * levels[-1]:
+        return None
+    multiples = np.rint(levels / rough)
+    step = float(levels[-1] / multiples[-1])
+    return step if np.abs(levels / step - multiples).max() < 0.01 else None
 
 
 def by_chance(shares: restorer.Array, waves: int, slack: float) -> bool:

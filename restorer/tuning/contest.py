@@ -37,6 +37,9 @@ def first_impression(problem: Problem) -> Literal["photograph", "drawing", "unsu
     """From the first estimate. This spares many pictures the contest."""
     from scipy.ndimage import gaussian_filter
 
+    if problem.brightness is not None and problem.measurement.linear.pointwise:
+        # Few counts make a contest erratic, and without a blur the learned prior seldom loses.
+        return "photograph"
     estimate = problem.measurement.linear.framed(problem.guess())
     bands = max(estimate[0].size // 500_000, 1)
     rows = np.arange(estimate.shape[1]) // 32 % bands == 0

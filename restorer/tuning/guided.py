@@ -127,7 +127,7 @@ def _calibrated(recipe: Recipe, problem: Problem) -> Recipe:
         return recipe
     kind = degradation(problem)
     calibration = _CALIBRATION[kind]
-    if kind == "noise" and recipe.analysis is not None:
+    if kind == "noise" and recipe.analysis is not None and problem.brightness is None:
         # Faint noise is mostly kept, and then the error is the noise. Strong noise is smoothed.
         scale = recipe.analysis.settings()["scale"]
         calibration -= 0.16 * (scale / max(_contrast(problem.guess()), scale)) ** 0.5

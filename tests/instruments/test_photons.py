@@ -161,7 +161,7 @@ def lit_scene(side=128):
 
 @pytest.mark.parametrize(
     ("light", "gain", "offset", "read"),
-    [(40 * spots(128), 1, 0, 0), (5 * lit_scene(), 1, 0, 0), (300 * lit_scene(), 2.2, 100, 3)],
+    [(40 * spots(128), 1, 0, 0), (5 * lit_scene(), 0.2, 0, 0), (300 * lit_scene(), 2.2, 100, 3)],
 )
 def test_photon_noise_is_noticed_without_being_named(light, gain, offset, read):
     data = gain * counted(ndimage.gaussian_filter(light, 1.5)) + offset
