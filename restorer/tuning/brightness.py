@@ -97,7 +97,9 @@ def ruled_weight(problem: Problem) -> float:
     low, high = np.quantile(light.ravel()[:: 1 + light.size // 100_000 * 2], [0.1, 0.999])
     photons = ((high - low) / np.sqrt(np.min(noise.variance(np.array(high))))) ** 2
     contrast = max(photons, 1.0) / _USUAL_CONTRAST
-    thinness = max(_thinness(light, noise), 0.02) / _USUAL_THINNESS
+    # A large body hides its own texture from this measure, but with enough light that is there.
+    least = float(np.clip(0.014 * math.sqrt(photons), 0.02, 0.15))
+    thinness = max(_thinness(light, noise), least) / _USUAL_THINNESS
 
     def term(rule: tuple[float, float, float], contrast: float) -> float:
         return float(rule[0] * contrast ** rule[1] * thinness ** rule[2])
