@@ -29,6 +29,7 @@ class Options(TypedDict, total=False):
     temperature: float | None
     calibration: float | None
     region_calibration: float | None
+    hole_calibration: float | None
     bounds: Sequence[float | None] | str | None
     steps: int | None
     seed: int | None

@@ -19,7 +19,7 @@ from restorer.model.contracts import KINDS
 from restorer.model.errors import InputError
 from restorer.model.parameters import says_automatic
 from restorer.model.plugin import Plugin
-from restorer.model.recipe import Recipe
+from restorer.model.recipe import CALIBRATIONS, Recipe
 from restorer.registry import registry
 
 FORMAT_VERSION = 1
@@ -157,7 +157,7 @@ def overriding(choices: Mapping[str, Any], given: RecipeLike | None) -> Recipe:
     chosen = recipe_from(choices)
     opened = [key for key, value in _normalised(choices).items() if says_automatic(value)]
     if "temperature" in opened:
-        opened += ["calibration", "region_calibration"]
+        opened += CALIBRATIONS
     # A plugin that is replaced need not load: its array may have been too large to store.
     stored = as_recipe(given, without=KINDS.keys() & chosen.choices().keys())
     return chosen.over(stored.replace(**dict.fromkeys(opened)))

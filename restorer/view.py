@@ -79,7 +79,10 @@ class View:
             return None
         deviation = self.measurement.linear.framed(self.sums.deviation())
         factor = self._to_error_bar(self.recipe.calibration)
-        return np.multiply(deviation, factor, dtype=self.precision)
+        std: Array = np.multiply(deviation, factor, dtype=self.precision)
+        if self.tuned is not None and self.tuned.unseen is not None:
+            np.maximum(std, self.tuned.unseen, out=std)
+        return std
 
     @cached_property
     def residual(self) -> Array:

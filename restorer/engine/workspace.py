@@ -2,6 +2,7 @@
 
 import copy
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -96,6 +97,9 @@ class Workspace:
         single = np.complex64 if np.iscomplexobj(values) else np.float32
         centred = values - self.offset if self.offset else values
         return (centred / self.scale).astype(single, copy=False)
+
+    def outward(self, values: Array, precision: Any = float) -> Array:
+        return np.asarray(np.multiply(values, self.scale, dtype=precision) + self.offset)
 
     @cached_property
     def roughness(self) -> float:

@@ -64,6 +64,10 @@ class Measurement:
             self.grid, shape=self.linear.shape, channels=self.linear.channels, spacing=spacing
         )
 
+    def gaps(self) -> Array:
+        """Where no channel was observed."""
+        return np.asarray(np.isnan(self.data).all(axis=0))
+
     def with_data(self, data: Array) -> "Measurement":
         return dataclasses.replace(self, data=data)
 

@@ -10,6 +10,9 @@ from .bounds import Bounds, checked_bounds
 from .contracts import KINDS, Analysis, Noise, Operator, Penalty, Sampler
 from .parameters import Numbers, Param, Parameter, declaration
 
+# These belong to the temperature that they were chosen with.
+CALIBRATIONS = "calibration", "region_calibration", "hole_calibration"
+
 
 @dataclass(frozen=True, eq=False)
 class Recipe:
@@ -42,6 +45,9 @@ class Recipe:
     ] = None
     region_calibration: Annotated[
         float | None, Param(above=0.0, help="The same for the error bars of regions.")
+    ] = None
+    hole_calibration: Annotated[
+        float | None, Param(min=0.0, help="Scales the least error bar in a hole. 0 for none.")
     ] = None
     bounds: Bounds | None = None
     steps: Annotated[
@@ -85,6 +91,5 @@ class Recipe:
     def over(self, other: "Recipe") -> "Recipe":
         """These choices, with the other's filling the gaps."""
         if self.temperature not in (None, other.temperature):
-            # Calibrations belong to the temperature that they were chosen with.
-            other = other.replace(calibration=None, region_calibration=None)
+            other = other.replace(**dict.fromkeys(CALIBRATIONS))
         return other.replace(**self.choices())

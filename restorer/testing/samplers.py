@@ -70,8 +70,7 @@ def _gradient(data: Array, differences: bool, slope: Callable[[Array], Array], x
 def _after(walker: Walker, steps: int) -> Array:
     walker.advance(steps)
     walker.check()
-    scale, offset = walker.target.workspace.units
-    return np.asarray(walker.x[0].astype(float) * scale + offset)
+    return walker.target.workspace.outward(walker.x[0])
 
 
 def _identity_broken(walker: Walker, gradient: Callable[[Array], Array]) -> str | None:

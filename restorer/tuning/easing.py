@@ -48,4 +48,4 @@ def eased(problem: Problem, minimiser: Sampler, threads: int) -> Generator[None,
         if excess < 1.5:
             break
         weight /= min(_EASING, excess)
-    return replace(problem, start=walker.x.astype(float) * space.scale + space.offset)
+    return replace(problem, start=space.outward(walker.x))

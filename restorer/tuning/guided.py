@@ -104,13 +104,12 @@ def _first_estimate(target: Target) -> Pausing[Array]:
         walker.advance(min(pace, steps - walker.step))
         yield
     walker.check()
-    scale, offset = target.workspace.units
-    return np.asarray(walker.x.astype(target.problem.measurement.data.real.dtype) * scale + offset)
+    return target.workspace.outward(walker.x, target.problem.measurement.data.real.dtype)
 
 
 def _loosen_in_holes(bank: LinearMap, measurement: Measurement) -> None:
     """A first estimate is smooth in a hole for lack of data, which the guide takes for calm."""
-    observed = ~np.isnan(measurement.data).all(axis=0)
+    observed = ~measurement.gaps()
     if not isinstance(bank, FilterBank) or measurement.linear.reach is None or observed.all():
         return
     from scipy.ndimage import uniform_filter

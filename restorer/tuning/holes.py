@@ -11,13 +11,19 @@ _SWEEPS = 4
 
 def wide_holes(measurement: Measurement) -> Array | None:
     """Where a square of several pixels is missing in all channels, if anywhere."""
-    missing = np.isnan(measurement.data).all(axis=0)
-    if not measurement.linear.pointwise or not missing.any():
+    if not measurement.linear.pointwise:
+        return None
+    return without_specks(measurement.gaps(), _NARROWEST)
+
+
+def without_specks(missing: Array, side: int) -> Array | None:
+    """What is covered by missing squares of this side, if anything is."""
+    if not missing.any():
         return None
     from scipy.ndimage import maximum_filter, minimum_filter
 
-    inside = minimum_filter(missing, _NARROWEST)
-    return maximum_filter(inside, _NARROWEST) if inside.any() else None
+    inside = minimum_filter(missing, side)
+    return maximum_filter(inside, side) if inside.any() else None
 
 
 def start_across(holes: Array, problem: Problem) -> Array:

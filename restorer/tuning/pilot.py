@@ -77,8 +77,4 @@ def pilot(target: Target, gain: float) -> Pausing[tuple[Array, Array]]:
         computed(space.operator.forward(walker.state["x"]), threads)
     )
     precision = target.problem.measurement.data.dtype
-    estimate, predicted = (
-        np.multiply(values, space.scale, dtype=precision) + space.offset
-        for values in (walker.x, predicted)
-    )
-    return estimate, predicted
+    return space.outward(walker.x, precision), space.outward(predicted, precision)

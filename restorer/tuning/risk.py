@@ -88,7 +88,7 @@ def predicted_by(walker: Walker) -> Array:
     space = walker.target.workspace
     values = computed(space.operator.forward(walker.state["x"]), walker.target.threads)
     predicted = space.operator.gathered(values)
-    return np.asarray(predicted * np.float64(space.scale) + space.offset)
+    return space.outward(predicted, np.result_type(predicted, float))
 
 
 def clear_of_limits(problem: Problem, deviation: float | Array) -> Array:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from restorer.model.problem import Problem
-from restorer.model.recipe import Recipe
+from restorer.model.recipe import CALIBRATIONS, Recipe
 
 from .brightness import counts_photons, heat_for_light
 
@@ -25,17 +25,17 @@ def with_temperature(recipe: Recipe, problem: Problem) -> Recipe:
     sampler = recipe.sampler
     assert sampler is not None
     if not sampler.stochastic:
-        return recipe.replace(temperature=None, calibration=None, region_calibration=None)
+        return recipe.replace(temperature=None, **dict.fromkeys(CALIBRATIONS))
     if recipe.temperature is not None:
-        return recipe.over(
-            Recipe(temperature=recipe.temperature, calibration=1, region_calibration=1)
-        )
+        plain = Recipe(calibration=1, region_calibration=1, hole_calibration=0)
+        return recipe.over(plain.replace(temperature=recipe.temperature))
     if sampler.settings().get("smoothing", 0) is None:
         recipe = recipe.replace(sampler=sampler.replace(smoothing=_COLD_SMOOTHING))
     pixels, regions = _CALIBRATIONS[degradation(problem)]
     pixels *= problem.transform.calibration
     heat = heat_for_light(problem) if problem.brightness and counts_photons(problem) else COLD
-    return recipe.over(Recipe(temperature=heat, calibration=pixels, region_calibration=regions))
+    measured = Recipe(calibration=pixels, region_calibration=regions, hole_calibration=1)
+    return recipe.over(measured.replace(temperature=heat))
 
 
 def degradation(problem: Problem) -> str:

@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from restorer.model.arrays import Array
 from restorer.model.guidance import GuidedAnalysis
 from restorer.model.pausing import Pausing
 from restorer.model.problem import Measurement, Problem
@@ -19,6 +20,7 @@ from .flux import Flux
 from .guided import guided
 from .noise import fitted_noise, typical_deviation
 from .temperature import with_temperature
+from .unseen import unseen_detail
 from .weight import weighted
 
 
@@ -31,6 +33,8 @@ class Tuned:
     noise_sigma: float
     remarks: list[str] = field(default_factory=list)
     flux: Flux | None = None
+    # The least error bar of each value.
+    unseen: Array | None = None
 
 
 def tune(measurement: Measurement, recipe: Recipe, threads: int) -> Pausing[Tuned]:
@@ -75,4 +79,6 @@ def _tuned(measurement: Measurement, recipe: Recipe, threads: int) -> Pausing[Tu
     if outliers is not None:
         remarks = [*remarks, f"{outliers.sum():,} values were left out as outliers."]
     flux = Flux.of(problem, recipe.temperature, threads)
-    return Tuned(recipe, problem, typical_deviation(problem.noise, measurement), remarks, flux)
+    unseen = unseen_detail(problem, recipe.hole_calibration) if recipe.hole_calibration else None
+    sigma = typical_deviation(problem.noise, measurement)
+    return Tuned(recipe, problem, sigma, remarks, flux, unseen)
