@@ -9,8 +9,10 @@ import numpy as np
 from restorer.model.arrays import Array
 from restorer.model.contracts import Noise
 from restorer.model.problem import Problem
+from restorer.model.stencil import Stencil
 
 from .graph import Lazy, apply, call, stored
+from .linear import FusedMap
 from .program import computed
 from .workspace import Workspace
 
@@ -67,9 +69,22 @@ class Fidelity:
             return space.operator.adjoint(apply(_where_observed, slopes, space.data))
         if self._noise.quadratic and space.sides is None and self._curvatures.size == 1:
             # This needs none of the data's units, so single precision is enough.
+            if self._folded is not None:
+                gram, pulled = self._folded
+                return (gram.forward(x) - pulled) * float(self._curvatures.item())
             slopes = apply(_linear_slope, predicted, space.data, self._curvatures.item())
             return space.operator.adjoint(slopes)
         return space.operator.adjoint(self._each(_slope, _censored_slope, predicted))
+
+    @cached_property
+    def _folded(self) -> tuple[FusedMap, Lazy] | None:
+        """XᵀX and Xᵀy, where no datum is missing and the first is cheaper than its two halves."""
+        space, linear = self._workspace, self._measurement.linear
+        gram = linear.gram() if any(space.space.ghost) and isinstance(linear, Stencil) else None
+        if gram is None or np.isnan(self._measurement.data).any():
+            return None
+        pulled = computed(space.operator.adjoint(space.data), self._threads)
+        return FusedMap(gram, space.space, masked=False), stored(space.space, pulled)
 
     def losses(self, x: Lazy) -> Lazy:
         """An array whose sum is F."""

@@ -35,6 +35,7 @@ class Workspace:
             if linear.periodic:
                 # Wide enough for the forward map and then its adjoint.
                 ghost = tuple(int(n) for n in np.ptp(linear.extents, axis=(0, 2)))
+                reaches.append(ghost)
         if fused_analysis:
             reaches.append(analysis.reach or ())
         self.space = Space(linear.shape, ghost, tuple(np.max(reaches, axis=0).tolist()))

@@ -1,5 +1,6 @@
 """Local linear maps, described as data. The engine runs these fused, and derives their adjoints."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import product
@@ -100,6 +101,21 @@ class Stencil(LinearMap):
                         x[source][there] += weight * output[here]
         return x
 
+    def gram(self) -> "Stencil | None":
+        """The map followed by its adjoint, where that is a stencil with half as many layers.
+
+        It is for periodic filters along single axes, which commute.
+        """
+        if not self.periodic or self.output_shape != (self.channels, *self.shape):
+            return None
+        for layer in self.layers:
+            for channel, component in enumerate(layer):
+                axes = {axis for tap in component for axis in np.flatnonzero(tap.offset)}
+                if len(axes) > 1 or {tap.source for tap in component} != {channel}:
+                    return None
+        layers = [list(map(_autocorrelated, layer)) for layer in self.layers]
+        return Stencil(self.shape, self.channels, layers, periodic=True)
+
     def transfer(self, frequencies: Array) -> Array:
         """The response `(count, components, channels)` to waves `(count, axes)`, in radians."""
         response = np.broadcast_to(
@@ -150,6 +166,14 @@ class Stencil(LinearMap):
             per_axis.append(pieces)
         for choice in product(*per_axis):
             yield tuple(here for here, _ in choice), tuple(there for _, there in choice)
+
+
+def _autocorrelated(component: Component) -> Component:
+    weights: dict[Shape, float] = defaultdict(float)
+    for first, second in product(component, component):
+        apart = tuple(a - b for a, b in zip(first.offset, second.offset, strict=True))
+        weights[apart] += first.weight * second.weight
+    return [Tap(component[0].source, *pair) for pair in sorted(weights.items())]
 
 
 def _extents(layers: Sequence[Layer], channels: int, ndim: int) -> Array:

@@ -63,6 +63,16 @@ def test_blurs_are_true_convolutions_centred_on_n_over_2(kernel_shape, separable
     assert isinstance(open_blur, FourierConvolution) == (kernel.size > 1000 and not separable)
 
 
+def test_a_periodic_blur_and_its_adjoint_fold_into_one_stencil():
+    random = np.random.default_rng(0)
+    grid, x = restorer.Grid((12, 15), 2), random.normal(size=(2, 12, 15))
+    kernels = [np.outer(random.random(4), random.random(n)) for n in (5, 2)]
+    blur = restorer.convolution(kernels, grid, "periodic")
+    np.testing.assert_allclose(blur.gram().forward(x), blur.adjoint(blur.forward(x)), atol=1e-9)
+    assert restorer.convolution(kernels, grid).gram() is None
+    assert restorer.convolution(random.random((3, 3)), grid, "periodic").gram() is None
+
+
 def halved(x):
     return x / 2
 
