@@ -1,12 +1,13 @@
 """One Semi-FBLMC step with total variation, random numbers and running moments included.
 
-Ours is timed through `restorer.restore`, as the difference between a long run and a short one.
+Ours is timed between the snapshots of a run while it samples, and the median step is taken.
 The peers take the same step in float32: a jitted JAX loop, and plain NumPy.
 
     python benchmarks/step.py [SIDE ...]
 """
 
 import sys
+import time
 from functools import partial
 
 import jax
@@ -16,6 +17,7 @@ from common import best_time, photographs, print_table
 from scipy import fft, ndimage
 
 import restorer
+from restorer.api import snapshots
 
 SIGMA, WEIGHT, BLUR, SMOOTHING, SIZE = 5.0, 0.1, 1.6, 10.0, 0.6
 RADIUS = int(4 * BLUR + 0.5)
@@ -48,7 +50,7 @@ def data_gradients(xp, transforms, data, blurred):
     kernel[: len(LINE), : len(LINE)] = np.outer(LINE, LINE)
     response = xp.asarray(fft.rfft2(np.roll(kernel, (-RADIUS, -RADIUS), (0, 1))).real)
     pulled = transforms.irfft2(response * transforms.rfft2(xp.asarray(data)), data.shape)
-    power, rows, columns = response**2, *data.shape
+    power, known, rows, columns = response**2, xp.asarray(data), *data.shape
 
     def blur(x):
         if xp is np:
@@ -56,12 +58,12 @@ def data_gradients(xp, transforms, data, blurred):
                 ndimage.convolve1d(x, LINE, 0, mode="wrap"), LINE, mode="wrap"
             )
         x = xp.pad(x, RADIUS, mode="wrap")
-        x = sum(weight * x[i : i + rows] for i, weight in enumerate(LINE))
-        return sum(weight * x[:, i : i + columns] for i, weight in enumerate(LINE))
+        x = sum(weight * x[i : i + rows] for i, weight in enumerate(LINE.tolist()))
+        return sum(weight * x[:, i : i + columns] for i, weight in enumerate(LINE.tolist()))
 
     return [
         lambda x: (transforms.irfft2(power * transforms.rfft2(x), data.shape) - pulled) / SIGMA**2,
-        lambda x: blur(blur(x) - data) / SIGMA**2,
+        lambda x: blur(blur(x) - known) / SIGMA**2,
     ]
 
 
@@ -94,20 +96,29 @@ def jax_time(data, blurred, steps):
 
 
 def our_time(data, operator, steps):
-    def run(count):
-        restorer.restore(
-            data,
-            operator=operator,
-            noise=f"gaussian:sigma={SIGMA}",
-            analysis="gradient",
-            penalty="l1",
-            sampler="semi-fblmc",
-            weight=WEIGHT,
-            temperature=1,
-            steps=count,
-        )
+    options = {
+        "operator": operator,
+        "noise": f"gaussian:sigma={SIGMA}",
+        "analysis": "gradient",
+        "penalty": "l1",
+        "sampler": "semi-fblmc",
+        "weight": WEIGHT,
+        "temperature": 1,
+        "steps": steps,
+        # One tile, as the peers have.
+        "tile": max(data.shape),
+    }
 
-    return (best_time(partial(run, 6 * steps), 3) - best_time(partial(run, steps), 3)) / (5 * steps)
+    def run():
+        marks = [
+            (snapshot.step, time.perf_counter())
+            for snapshot in snapshots(data, options, watch=False)
+            if snapshot.phase == "sampling"
+        ]
+        counts, seconds = np.diff(marks, axis=0).T
+        return np.median(np.repeat(seconds / np.maximum(counts, 1), counts.astype(int)))
+
+    return min(run() for _ in range(3))
 
 
 def problem(side, operator):
@@ -124,16 +135,10 @@ def main(sides):
     for side in sides:
         for name, operator in PROBLEMS.items():
             (data, steps), blurred = problem(side, operator), operator != "identity"
-            ours = our_time(data, operator, 10 * steps)
+            ours = our_time(data, operator, 40 * steps)
             peers = jax_time(data, blurred, steps), numpy_time(data, blurred, steps // 2)
-            rows.append(
-                [
-                    f"{side}²",
-                    name,
-                    f"{ours / data.size * 1e9:.2f}",
-                    *(f"{t / ours:.1f}×" for t in peers),
-                ]
-            )
+            ratios = (f"{seconds / ours:.1f}×" for seconds in peers)
+            rows.append([f"{side}²", name, f"{ours / data.size * 1e9:.2f}", *ratios])
     print_table(["Size", "Problem", "ns a pixel", "Faster than JAX", "Faster than NumPy"], rows)
 
 

@@ -43,7 +43,7 @@ def langevin(side, name):
 
     for problem, operator in step.PROBLEMS.items():
         (data, steps), blurred = step.problem(side, operator), operator != "identity"
-        ours = step.our_time(data, operator, 4 * steps)
+        ours = step.our_time(data, operator, 20 * steps)
         others = {
             "NumPy": step.numpy_time(data, blurred, steps // 4),
             "deepinv": deepinv_time(data, blurred, steps // 4),
