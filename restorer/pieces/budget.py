@@ -80,6 +80,7 @@ def _left_by_control_groups(root: Path = Path("/")) -> list[int]:
             folder = root / "sys/fs/cgroup" / controller / group
             # A group with no limit has no such file, or says "max".
             with contextlib.suppress(OSError, ValueError, KeyError):
+                most = int((folder / limit).read_text())
                 used = dict(line.split() for line in (folder / figures).read_text().splitlines())
-                left.append(int((folder / limit).read_text()) - int(used[in_use]))
+                left.append(most - int(used[in_use]))
     return left
