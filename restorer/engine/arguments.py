@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from restorer.model.arrays import Array
 from restorer.model.plugin import Plugin
 
 from .functions import fingerprint, jitted
@@ -18,12 +17,10 @@ from .native import floats, integers
 Form = str | int | tuple[type[Plugin], tuple[object, ...]]
 
 
-def taken_apart(
-    arguments: Sequence[Any], address: Callable[[Array], int]
-) -> tuple[tuple[Form, ...], list[Any]]:
-    """The forms, which are compiled in, and the numbers, which are not. `address` finds a table."""
+def taken_apart(arguments: Sequence[Any]) -> tuple[tuple[Form, ...], list[float]]:
+    """The forms, which are compiled in, and the numbers, which are not. A table is its address."""
     forms: list[Form] = []
-    numbers: list[Any] = []
+    numbers: list[float] = []
     for argument in arguments:
         if isinstance(argument, Lazy):
             forms.append("array")
@@ -37,14 +34,10 @@ def taken_apart(
         elif isinstance(argument, np.ndarray):
             assert argument.flags.c_contiguous
             forms.append({"float32": "floats", "int64": "integers"}[argument.dtype.name])
-            numbers.append(address(argument))
-        elif isinstance(argument, np.float64):
-            forms.append("float64")
-            numbers.append(argument)
+            numbers.append(argument.ctypes.data)
         else:
-            forms.append("float32")
-            with np.errstate(over="ignore"):
-                numbers.append(np.float32(argument))
+            forms.append("float64" if isinstance(argument, np.float64) else "float32")
+            numbers.append(float(argument))
     return tuple(forms), numbers
 
 

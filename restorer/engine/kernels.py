@@ -41,7 +41,7 @@ def kernel_of(stage: Stage, homes: dict[Field, Home], span: int) -> Kernel:
 
 def mapping(node: Map) -> tuple[Element, list[float]]:
     """The compiled function, and the numbers that it takes."""
-    forms, numbers = taken_apart(node.arguments, lambda table: table.ctypes.data)
+    forms, numbers = taken_apart(node.arguments)
     return element_of(node.function, forms, node.outputs), numbers  # type: ignore[arg-type]
 
 
